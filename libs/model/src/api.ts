@@ -1,0 +1,213 @@
+import { z } from 'zod';
+import { fields, Key, Labels, LabelValue } from './fields.js';
+import { Cluster } from './fleet.js';
+import { NodePhase } from './node-state.js';
+import { JournalEntry, NodeCounts, Standing } from './report.js';
+import { clusterFields, ClusterName, Resource } from './resource.js';
+
+export const pageOf = <Item extends z.ZodType>(item: Item) =>
+  z.object({ items: z.array(item), next: z.string().optional().describe('The `cursor` of the next page.') });
+
+export interface Page<Item> {
+  items: Item[];
+  next?: string;
+}
+
+export const PageQuery = fields({
+  limit: z.coerce.number().int().min(1).max(1000).default(200),
+  cursor: z.string().max(400).optional(),
+});
+export type PageQuery = z.infer<typeof PageQuery>;
+
+export const RolloutPhase = z.enum([
+  'Progressing',
+  'Waiting',
+  'Paused',
+  'Halted',
+  'Complete',
+  'Partial',
+  'Aborted',
+  'Superseded',
+]);
+export type RolloutPhase = z.infer<typeof RolloutPhase>;
+
+const ClusterStanding = z.object({
+  name: z.string(),
+  wave: z.string(),
+  phase: z.enum([
+    'Pending',
+    'Progressing',
+    'Waiting',
+    'Paused',
+    'Halted',
+    'Unreachable',
+    'Skipped',
+    'Finished',
+  ]),
+  reason: z.string().optional(),
+  nodes: NodeCounts,
+});
+export type ClusterStanding = z.infer<typeof ClusterStanding>;
+
+const WaveStanding = z.object({
+  name: z.string(),
+  phase: z.enum(['Pending', 'AwaitingApproval', 'Open', 'Soaking', 'Ended']),
+  clusters: z.array(z.string()),
+  openedAt: z.int().optional(),
+  soakEndsAt: z.int().optional(),
+  endedAt: z.int().optional(),
+});
+export type WaveStanding = z.infer<typeof WaveStanding>;
+
+const NodeProblem = z.object({
+  cluster: z.string(),
+  node: z.string(),
+  phase: NodePhase,
+  reason: z.string(),
+  message: z.string(),
+});
+
+export const RolloutStatus = z.object({
+  kind: z.string(),
+  name: z.string(),
+  commit: z.int().describe('The commit that started the rollout.'),
+  head: z
+    .int()
+    .describe('The newest commit of it, which may have changed only its pace, priority or metadata.'),
+  action: z.enum(['apply', 'delete', 'rollback']),
+  lastGood: z.int().optional(),
+  phase: RolloutPhase,
+  reason: z.string(),
+  startedAt: z.int(),
+  endedAt: z.int().optional(),
+  nodes: NodeCounts,
+  waves: z.array(WaveStanding),
+  clusters: z.array(ClusterStanding),
+  problems: z.array(NodeProblem).describe('Degraded nodes, then excused ones; at most 100 of a cluster.'),
+  counts: z.record(z.string(), z.int()).describe('Nodes, counted under names that the kind gives.'),
+  warnings: z.array(z.string()),
+});
+export type RolloutStatus = z.infer<typeof RolloutStatus>;
+
+export const ApplyResult = z.object({
+  results: z.array(
+    z.object({
+      kind: z.string(),
+      name: z.string(),
+      outcome: z.enum(['created', 'changed', 'unchanged', 'deleted', 'rolled back']),
+      commit: z.int().optional().describe('The commit made, or for an unchanged resource its newest.'),
+      rollout: z.int().optional().describe('The commit whose rollout carries the resource.'),
+    }),
+  ),
+  warnings: z.array(z.string()),
+});
+export type ApplyResult = z.infer<typeof ApplyResult>;
+
+export const StoredResource = Resource.extend({
+  status: z.object({ uid: z.string(), commit: z.int().optional(), phase: z.string().optional() }),
+});
+export type StoredResource = z.infer<typeof StoredResource>;
+
+export const ClusterStatus = Cluster.extend({
+  health: z.enum(['Healthy', 'Connecting', 'Unreachable']),
+  reason: z.string().optional(),
+  lastSeen: z.int().optional(),
+  nodes: z.int(),
+  unavailable: z.int(),
+  warnings: z.array(z.string()),
+});
+export type ClusterStatus = z.infer<typeof ClusterStatus>;
+
+const clusterChoices = {
+  concurrency: clusterFields.concurrency.optional(),
+  qps: clusterFields.qps.optional(),
+  maxUnavailable: clusterFields.maxUnavailable.optional(),
+  paused: clusterFields.paused.optional(),
+  runnerImage: z.string().regex(/^\S+$/).max(512).optional(),
+};
+const kubeconfig = z
+  .string()
+  .max(256 * 1024)
+  .describe('A kubeconfig whose credentials are all inline.');
+
+export const AddCluster = fields({
+  name: ClusterName,
+  kubeconfig,
+  context: z.string().optional(),
+  labels: Labels.optional(),
+  ...clusterChoices,
+});
+export type AddCluster = z.infer<typeof AddCluster>;
+
+export const SetCluster = fields({
+  kubeconfig: kubeconfig.optional(),
+  context: z.string().optional(),
+  labels: z.record(Key, LabelValue.nullable()).optional().describe('`null` removes a label.'),
+  ...clusterChoices,
+});
+export type SetCluster = z.infer<typeof SetCluster>;
+
+export const ClusterChange = z.object({
+  cluster: Cluster,
+  plan: z
+    .array(z.string())
+    .describe('The host work that the change would start, for which it left the cluster paused.'),
+  warnings: z.array(z.string()),
+});
+export type ClusterChange = z.infer<typeof ClusterChange>;
+
+export const ClusterCheck = z.object({
+  ok: z.boolean(),
+  checks: z.array(z.object({ name: z.string(), ok: z.boolean(), message: z.string() })),
+});
+export type ClusterCheck = z.infer<typeof ClusterCheck>;
+
+export const NodeStatus = z.object({
+  cluster: z.string(),
+  name: z.string(),
+  ready: z.boolean(),
+  cordoned: z.boolean(),
+  isNew: z.boolean(),
+  gone: z.boolean(),
+  changes: z.array(Standing),
+  warnings: z.array(z.string()),
+});
+export type NodeStatus = z.infer<typeof NodeStatus>;
+
+export const NodeExplanation = NodeStatus.extend({
+  summary: z.string().describe('One sentence on what the node is doing, or why it waits.'),
+  journal: z.array(JournalEntry),
+});
+export type NodeExplanation = z.infer<typeof NodeExplanation>;
+
+export const VERBS = ['pause', 'resume', 'approve', 'abort', 'retry', 'skip'] as const;
+export type Verb = (typeof VERBS)[number];
+
+export const VerbOptions = fields({
+  cluster: z.string().optional().describe('For `retry` and `skip`.'),
+  node: z.string().optional().describe('For `retry` and `skip`.'),
+  commit: z.int().optional().describe('Refuse unless this is still the commit being rolled out.'),
+});
+export type VerbOptions = z.infer<typeof VerbOptions>;
+
+export const CommitMessage = z.string().max(2000).describe('Why, for the log.');
+
+export const RollbackOptions = fields({
+  to: z.int().min(1).optional(),
+  now: z.boolean().optional(),
+  message: CommitMessage.optional(),
+});
+export type RollbackOptions = z.infer<typeof RollbackOptions>;
+
+export const Acknowledgement = z.object({ message: z.string() });
+export type Acknowledgement = z.infer<typeof Acknowledgement>;
+
+/** An error as RFC 9457 has it. */
+export const ApiProblem = z.object({
+  type: z.string(),
+  title: z.string(),
+  status: z.int(),
+  detail: z.string(),
+  causes: z.array(z.string()).optional(),
+});
+export type ApiProblem = z.infer<typeof ApiProblem>;

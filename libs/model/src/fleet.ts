@@ -1,0 +1,124 @@
+import { z } from 'zod';
+import { Labels } from './fields.js';
+import { clusterFields, Resource } from './resource.js';
+
+/** One entry of the append-only log. */
+export const Commit = z.object({
+  commit: z.int(),
+  action: z.enum(['apply', 'delete', 'rollback']),
+  uid: z.string(),
+  /** For a deletion, the resource as it last was. */
+  resource: Resource,
+  author: z.string(),
+  /** Rises with every commit, even if clocks do not. */
+  at: z.int(),
+  message: z.string().optional(),
+  /** A deletion that leaves nodes as they are. */
+  orphan: z.boolean().optional(),
+  /** The W3C `traceparent` of the request that made the commit. */
+  traceparent: z.string().optional(),
+});
+export type Commit = z.infer<typeof Commit>;
+
+export interface Halt {
+  at: number;
+  reason: string;
+}
+
+/** One cluster's part in a rollout. */
+export interface ClusterProgress {
+  /** `parked` clusters are halted or unreachable, and leave their place under `maxClusters` to another. */
+  state: 'unreleased' | 'running' | 'parked' | 'finished';
+  /** Rises whenever the cluster must report afresh before its summary counts. */
+  turn: number;
+  wave?: string;
+  releasedAt?: number;
+  halt?: Halt;
+  /** Failures that no longer count toward a halt, and those to try again, as `node#seq`. */
+  accepted?: string[];
+  retried?: string[];
+  skipped?: 'all' | string[];
+}
+
+export interface WaveProgress {
+  approvedBy?: string;
+  openedAt?: number;
+  /** When its last node finished; the soak runs from here. */
+  settledAt?: number;
+  /** Someone has accepted that no node of the wave is Done. */
+  emptyApprovedBy?: string;
+  endedAt?: number;
+}
+
+/** One commit's way through the fleet. */
+export interface Rollout {
+  commit: number;
+  key: string;
+  /** The newest commit that kept this one's content and changed only its pace, priority or metadata. */
+  head: number;
+  state: 'running' | 'ended' | 'aborted' | 'superseded';
+  endedAt?: number;
+  pausedBy?: string;
+  halt?: Halt;
+  rolledBack?: boolean;
+  /** Skips soaks and approvals. */
+  hurried?: boolean;
+  waves: Record<string, WaveProgress>;
+  clusters: Record<string, ClusterProgress>;
+  /** The rollouts that some node of this one stands behind. */
+  waitsFor: number[];
+}
+
+export const Cluster = z.object({
+  name: z.string(),
+  /** The UID of its `kube-system` namespace. */
+  uid: z.string(),
+  server: z.string(),
+  labels: Labels,
+  ...clusterFields,
+  runnerImage: z.string().optional(),
+  /** Drover is undoing its marks there, before the cluster is removed. */
+  leaving: z.boolean().optional(),
+  addedAt: z.int(),
+});
+export type Cluster = z.infer<typeof Cluster>;
+
+/** The store's tables of control state. They change together, under one version. */
+export interface Tables {
+  commits: Commit;
+  rollouts: Rollout;
+  clusters: Cluster;
+  /** Encrypted kubeconfigs, by cluster name. */
+  credentials: string;
+  switches: { by: string; at: number };
+}
+
+/** The key in `switches` that is present while the whole fleet is paused. */
+export const FLEET_PAUSE = 'paused';
+
+export type ControlState = { readonly [Table in keyof Tables]: ReadonlyMap<string, Tables[Table]> };
+
+/** Rows to put, or with `null` to remove, in one transaction. */
+export type ControlWrite = { [Table in keyof Tables]?: Record<string, Tables[Table] | null> };
+
+export const emptyControlState = (): ControlState => ({
+  commits: new Map(),
+  rollouts: new Map(),
+  clusters: new Map(),
+  credentials: new Map(),
+  switches: new Map(),
+});
+
+/** A new state with `write` applied. Tables that it leaves alone are shared. */
+export function withWrite(state: ControlState, write: ControlWrite): ControlState {
+  const next: Record<string, ReadonlyMap<string, unknown>> = { ...state };
+  for (const [table, rows] of Object.entries<Record<string, unknown>>(write)) {
+    const changed = new Map(next[table]);
+    for (const [id, row] of Object.entries(rows)) {
+      if (row === null) changed.delete(id);
+      else changed.set(id, row);
+    }
+    next[table] = changed;
+  }
+  return next as ControlState;
+}

@@ -1,0 +1,113 @@
+import { z } from 'zod';
+
+export const ACTIVE_PHASES = ['WaitingForPods', 'Draining', 'Working', 'Rebooting', 'Verifying'] as const;
+export const NodePhase = z.enum(['Pending', ...ACTIVE_PHASES, 'Done', 'Degraded', 'Excused']);
+export type NodePhase = z.infer<typeof NodePhase>;
+
+export const isActivePhase = (phase: NodePhase): boolean => ACTIVE_PHASES.some((active) => active === phase);
+
+/** Commit numbers start again if the store is lost, so a node tells commits apart, and orders them, by `at`. */
+const revision = { uid: z.string(), commit: z.int(), at: z.int() };
+
+/** Written before the pod that carries it out, so that no crash can lose or repeat host work. */
+const Intent = z.object({
+  id: z.string(),
+  step: z.string(),
+  task: z.string(),
+  attempt: z.int(),
+  bootId: z.string(),
+  reboots: z.enum(['hard', 'soft']).optional(),
+  /** What the kind needs to make sense of the result. */
+  memo: z.unknown().optional(),
+  /** A repeated attempt waits until then. */
+  notBefore: z.int().optional(),
+  /** A pod that still cannot start by then has failed. */
+  startBy: z.int(),
+  attempts: z.int().optional(),
+});
+export type Intent = z.infer<typeof Intent>;
+
+/** The room that a grant gave. */
+const Place = z.object({ lane: z.string(), cordon: z.boolean() });
+
+const ActiveChange = z.object({
+  ...revision,
+  key: z.string(),
+  /** A hash of the spec, by which a new store recognises work that a lost one began. */
+  content: z.string(),
+  /** Set when the change undoes the resource. */
+  demand: z.enum(['withdrawn', 'deleted']).optional(),
+  phase: z.enum(ACTIVE_PHASES),
+  since: z.int(),
+  deadline: z.int(),
+  /** Absent on a node that came back late, which may only verify. */
+  place: Place.optional(),
+  touched: z.boolean().optional(),
+  /** The change already held the cordon when it began, so backing out does not lift it. */
+  inherited: z.boolean().optional(),
+  /** The node was gated and not Ready when the change began, so the change does not wait for it to be. */
+  unready: z.boolean().optional(),
+  drained: z.boolean().optional(),
+  rebooted: z.enum(['hard', 'soft']).optional(),
+  intent: Intent.optional(),
+  readySince: z.int().optional(),
+});
+export type ActiveChange = z.infer<typeof ActiveChange>;
+
+/**
+ * Where a node stands with one resource, at the newest commit of it that the node has started.
+ * A record that is `Pending` and not `touched` has started nothing, and only carries facts or dates claims.
+ */
+const ChangeRecord = z.object({
+  ...revision,
+  phase: z.enum(['Pending', 'Done', 'Degraded', 'Excused']),
+  reason: z.string().optional(),
+  message: z.string().optional(),
+  touched: z.boolean().optional(),
+  /** The node was Ready when it finished, so it is blamed if it stops being so before its wave ends. */
+  watched: z.boolean().optional(),
+  /** The write that degraded the node, which tells this failure from a later one, and its time. */
+  failure: z.object({ seq: z.int(), at: z.int() }).optional(),
+  /** Failures in a row, for the back-off on new nodes. */
+  failures: z.int().optional(),
+  /** A reboot that timed out, kept so that a late return is recognised. */
+  intent: Intent.optional(),
+  /** What the node has done, in its kind's own terms. */
+  facts: z.unknown().optional(),
+});
+export type ChangeRecord = z.infer<typeof ChangeRecord>;
+
+/** A label, annotation or taint that Drover set, with the value to restore. No `was` means it was absent. */
+const Claim = z.object({ by: z.array(z.string()), was: z.string().optional() });
+export type Claim = z.infer<typeof Claim>;
+
+export const Transition = z.object({
+  ...revision,
+  key: z.string(),
+  from: NodePhase,
+  to: NodePhase,
+  time: z.int(),
+  /** When the phase that ends here began. */
+  since: z.int().optional(),
+  reason: z.string().optional(),
+  message: z.string().optional(),
+});
+export type Transition = z.infer<typeof Transition>;
+
+/** The annotation `drover.dev/state`: the truth about a node, format version 1. */
+export const NodeState = z.object({
+  v: z.literal(1),
+  /** Counts Drover's writes to the node. */
+  seq: z.int(),
+  /** The transitions of the newest write, from which the journal is made up after a crash. */
+  last: z.array(Transition).optional(),
+  active: ActiveChange.optional(),
+  records: z.record(z.string(), ChangeRecord).default({}),
+  /** By `label:KEY`, `annotation:KEY` or `taint:KEY:EFFECT`. */
+  claims: z.record(z.string(), Claim).default({}),
+  /** Who needs the node cordoned, and whether Drover placed the cordon or found it there. */
+  cordon: z.object({ by: z.array(z.string()), placed: z.boolean() }).optional(),
+  /** The gates that the node joined with and still has, or the cordon that replaced them. */
+  joining: z.array(z.string()).optional(),
+});
+export type NodeState = z.infer<typeof NodeState>;

@@ -1,0 +1,82 @@
+import type { Labels } from './fields.js';
+
+export const STATE_ANNOTATION = 'drover.dev/state';
+export const IGNORE_LABEL = 'drover.dev/ignore';
+/** Marks the cordon that replaced a runtime-required gate, which someone other than Drover releases. */
+export const HANDOVER_ANNOTATION = 'drover.dev/runtimeRequiredCordon';
+export const TASK_NAMESPACE = 'drover-system';
+export const TASK_LABEL = 'drover.dev/task';
+
+export interface NodeTaint {
+  key: string;
+  value?: string;
+  effect: string;
+  timeAdded?: string;
+}
+
+export interface NodeCondition {
+  type: string;
+  status: string;
+  /** When the status last changed, by the reporter's clock. */
+  since?: number;
+  heartbeat?: number;
+}
+
+/** What Drover reads of a Kubernetes Node. Times are milliseconds since the epoch, as everywhere. */
+export interface Node {
+  name: string;
+  uid: string;
+  resourceVersion: string;
+  createdAt: number;
+  labels: Labels;
+  annotations: Record<string, string>;
+  taints: NodeTaint[];
+  unschedulable: boolean;
+  conditions: NodeCondition[];
+  bootId: string;
+  volumes: string[];
+}
+
+/** One write to a Node, with the fields that the decision behind it read. */
+export interface NodeWrite {
+  /** `null` removes a key. */
+  labels: Record<string, string | null>;
+  annotations: Record<string, string | null>;
+  /** By `key:effect`; `null` removes the taint. */
+  taints: Record<string, NodeTaint | null>;
+  unschedulable?: boolean;
+  reads: { labels: string[]; conditions: string[]; bootId: boolean; unschedulable: boolean };
+}
+
+/** What Drover reads of one of its own pods. */
+export interface TaskPod {
+  name: string;
+  uid: string;
+  resourceVersion: string;
+  node: string;
+  deleting: boolean;
+  /** Why a container has not started, as the kubelet words it. */
+  waiting?: { reason: string; message: string };
+  /** Set once the pod has stopped. It has no exit code if no container ran to an end. */
+  ended?: { exitCode?: number; reason: string; message: string };
+}
+
+/** What a drain reads of a pod on the node. */
+export interface Workload {
+  namespace: string;
+  name: string;
+  uid: string;
+  labels: Labels;
+  /** The kind and UID of its controller, if it has one. */
+  controller?: { kind: string; uid: string };
+  createdAt: number;
+  mirror: boolean;
+  emptyDir: boolean;
+  finished: boolean;
+  deleting: boolean;
+}
+
+export const conditionOf = (node: Node, type: string): NodeCondition | undefined =>
+  node.conditions.find((condition) => condition.type === type);
+
+export const isReady = (node: Node): boolean => conditionOf(node, 'Ready')?.status === 'True';

@@ -1,0 +1,159 @@
+import { z } from 'zod';
+import type { Count } from './fields.js';
+import { NodePhase } from './node-state.js';
+
+/** Where one node stands in one rollout. */
+export const Standing = z.object({
+  key: z.string(),
+  commit: z.int(),
+  phase: NodePhase,
+  reason: z.string().optional(),
+  message: z.string().optional(),
+  since: z.int().optional(),
+  deadline: z.int().optional(),
+  /** The node was present when its cluster was released, so the wave waits for it. */
+  member: z.boolean(),
+  touched: z.boolean().optional(),
+  /** Names this failure, as `node#seq`. */
+  failure: z.string().optional(),
+  /** A new node's failure while catching up, which halts nothing. */
+  forgiven: z.boolean().optional(),
+  /** The commit that the node must take first. */
+  behind: z.int().optional(),
+  /** That commit is not yet released to this cluster, so this rollout waits for that one's waves. */
+  behindWave: z.boolean().optional(),
+  /** The kind's own account of the node. */
+  detail: z.record(z.string(), z.unknown()).optional(),
+  /** Names under which the kind counts this node in the rollout's status. */
+  counts: z.array(z.string()).optional(),
+});
+export type Standing = z.infer<typeof Standing>;
+
+/** The lane that `maxNodes` limits. A kind may name others, which have limits of their own. */
+export const WORK_LANE = 'work';
+
+/** Room that a node holds or asks for. */
+export interface Place {
+  key: string;
+  commit: number;
+  lane: string;
+  cordon: boolean;
+}
+
+export interface PlaceRequest extends Place {
+  /** The node is in service, so cordoning it takes room under `maxUnavailable`. */
+  needsRoom: boolean;
+  /** Lower goes first. */
+  rank: number;
+  /** The size of a lane other than `work`. */
+  limit?: Count;
+  /** For a gate, which acts outside the order and so also while its rollout is held. */
+  gate?: boolean;
+}
+
+/**
+ * Leave for one node to take a place. It holds only while the node's state has the sequence number `seq`, and every
+ * write tests that state. So a grant is spent or void after one write, and no late write can use it again.
+ */
+export interface Grant extends PlaceRequest {
+  node: string;
+  uid: string;
+  seq: number;
+}
+
+/** All that a cluster's tally needs to know of one node. */
+export interface NodeReport {
+  name: string;
+  uid: string;
+  seq: number;
+  ready: boolean;
+  cordoned: boolean;
+  controlPlane: boolean;
+  /** Not yet in service, and so outside both budgets. */
+  isNew: boolean;
+  neverReady: boolean;
+  /** The cordon and taints that Drover holds there. */
+  claims: string[];
+  standings: Standing[];
+  holds: Place[];
+  requests: PlaceRequest[];
+  warnings: { key?: string; message: string }[];
+  /** The node is deleted. Its report stays for as long as a rollout must account for it. */
+  gone?: boolean;
+}
+
+export const NodeCounts = z.object({
+  total: z.int(),
+  pending: z.int(),
+  active: z.int(),
+  done: z.int(),
+  degraded: z.int(),
+  excused: z.int(),
+});
+export type NodeCounts = z.infer<typeof NodeCounts>;
+
+export interface Problem {
+  node: string;
+  phase: NodePhase;
+  reason: string;
+  message: string;
+}
+
+/** One cluster's account of one rollout. */
+export interface RolloutSummary {
+  turn: number;
+  nodes: NodeCounts;
+  /** Of the wave's own nodes: those unfinished, those Done, and those degraded or excused other than on purpose. */
+  open: number;
+  done: number;
+  short: number;
+  /** Every degraded node's failure, as `node#seq`. */
+  failures: string[];
+  /** How many of them count toward a halt. */
+  blamed: number;
+  /** The first degraded and excused nodes. */
+  problems: Problem[];
+  counts: Record<string, number>;
+  warnings: string[];
+  waitsFor: number[];
+  /** Why pending nodes are not being admitted. */
+  waiting?: string;
+  /** Why the cluster has reached its halt. */
+  halt?: string;
+}
+
+export interface ClusterSummary {
+  /** Why the cluster's view is not current, if it is not. */
+  unreachable?: string;
+  nodes: number;
+  unavailable: number;
+  maxUnavailable: number;
+  /** How many nodes hold a cordon or taint of Drover's. */
+  claimed: number;
+  active: number;
+  leaving?: boolean;
+  rollouts: Record<string, RolloutSummary>;
+  warnings: string[];
+}
+
+/** A summary with the times at which its owner last vouched for it and last had a current view of the cluster. */
+export interface ClusterReport extends ClusterSummary {
+  reportedAt: number;
+  seenAt?: number;
+}
+
+export const JournalEntry = z.object({
+  time: z.int(),
+  type: z.enum(['node', 'rollout', 'audit']),
+  cluster: z.string().optional(),
+  node: z.string().optional(),
+  key: z.string().optional(),
+  commit: z.int().optional(),
+  from: NodePhase.optional(),
+  to: NodePhase.optional(),
+  reason: z.string().optional(),
+  message: z.string().optional(),
+  actor: z.string().optional(),
+  traceId: z.string().optional(),
+});
+export type JournalEntry = z.infer<typeof JournalEntry>;

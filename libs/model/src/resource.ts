@@ -1,0 +1,54 @@
+import { z } from 'zod';
+import { Count, fields, Key, Labels, Name } from './fields.js';
+import { RolloutSettings } from './policy.js';
+import { Selector } from './selector.js';
+
+export const API_VERSION = 'drover.dev/v1';
+
+export const Metadata = fields({
+  name: Name,
+  labels: Labels.optional(),
+  annotations: z.record(Key, z.string()).optional(),
+});
+
+/** A manifest of any kind. Its kind's schema gives `spec` its meaning. */
+export const Resource = fields({
+  apiVersion: z.literal(API_VERSION),
+  kind: z.string(),
+  metadata: Metadata,
+  spec: z.record(z.string(), z.unknown()),
+});
+export type Resource = z.infer<typeof Resource>;
+
+/** The fields shared by every kind that changes nodes. */
+export const changeFields = {
+  clusters: Selector.describe('The clusters to change: a label selector, or `all`.'),
+  nodes: Selector.describe('The nodes to change: a label selector, or `all`.'),
+  priority: z.int().min(0).default(200).describe('On one node, a lower number goes first.'),
+  rollout: z
+    .union([Name, RolloutSettings], 'must be a rollout block, or the name of a RolloutPolicy')
+    .optional()
+    .describe('How the change moves through the fleet: a block, or the name of a RolloutPolicy.'),
+};
+export type ChangeSpec = z.infer<z.ZodObject<typeof changeFields>>;
+
+export const clusterFields = {
+  concurrency: z.int().min(1).max(1024).describe('Node jobs at once.'),
+  qps: z.number().min(1).max(100_000).describe('Requests a second to the API server.'),
+  maxUnavailable: Count.describe('Nodes that may be cordoned or not Ready at once, whoever caused it.'),
+  paused: z.boolean().describe('Admit no node. Left out, the cluster stays as it is.'),
+};
+
+export const ClusterSpec = fields({
+  concurrency: clusterFields.concurrency.default(32),
+  qps: clusterFields.qps.default(200),
+  maxUnavailable: clusterFields.maxUnavailable.default('10%'),
+  paused: clusterFields.paused.optional(),
+});
+export type ClusterSpec = z.infer<typeof ClusterSpec>;
+
+export const ClusterName = Name.max(63);
+
+/** Names a resource everywhere: in the store, on nodes and on the command line. */
+export const resourceKey = (kind: string, name: string): string => `${kind}/${name}`;
+export const keyOf = (resource: Resource): string => resourceKey(resource.kind, resource.metadata.name);
