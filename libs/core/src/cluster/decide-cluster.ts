@@ -1,0 +1,163 @@
+import {
+  type ClusterSummary,
+  type Grant,
+  type Problem,
+  resolveCount,
+  type RolloutSummary,
+  type Standing,
+} from '#model';
+import { QUEUED } from '../node/line.js';
+import { listed, plural } from '../words.js';
+import { admit, maxUnavailable, selectedCount } from './admission.js';
+import { type Assignment, assignmentsOf, type ClusterOrders } from './orders.js';
+import type { Tally } from './tally.js';
+
+export interface ClusterInput {
+  orders: ClusterOrders;
+  tally: Tally;
+  now: number;
+  /** Why the view of the cluster is not current, if it is not. */
+  unreachable?: string;
+  /** The view is not current only because its first list is still on its way. */
+  connecting?: boolean;
+}
+
+export interface ClusterDecision {
+  grants: Grant[];
+  summary: ClusterSummary;
+}
+
+const PROBLEMS_SHOWN = 100;
+const WARNINGS_SHOWN = 10;
+
+function standingsIn(
+  tally: Tally,
+  commit: number,
+  phase: string,
+  limit = Infinity,
+): [node: string, Standing][] {
+  const found: [string, Standing][] = [];
+  for (const id of tally.nodes(`${commit}:phase`, phase)) {
+    const standing = tally.standing(id, commit);
+    if (standing && found.push([tally.reports.get(id)?.name ?? id, standing]) >= limit) break;
+  }
+  return found;
+}
+
+function warningsOf(tally: Tally, key: string): string[] {
+  return [...tally.group(`${key}:warning`)]
+    .slice(0, WARNINGS_SHOWN)
+    .map(([message, nodes]) => `${listed(nodes, nodes.size)}: ${message}`);
+}
+
+/** Why the pending nodes are not even asking for a place, when none of them is. */
+function heldUp(tally: Tally, commit: number): string | undefined {
+  const reasons = tally.group(`${commit}:waiting`);
+  const [nodes] = reasons.has(QUEUED) ? [] : reasons.values();
+  const [first] = nodes ?? [];
+  if (!nodes || first === undefined) return undefined;
+  return `${listed(nodes, nodes.size)} pending. ${first}: ${tally.standing(first, commit)?.message ?? ''}`;
+}
+
+function haltOf(
+  input: ClusterInput,
+  { revision: { commit }, policy }: Assignment,
+  blamed: [string, Standing][],
+): string | undefined {
+  const { tally, now, unreachable, connecting } = input;
+  const threshold = resolveCount(policy.halt.degradedPerCluster, selectedCount(tally, commit));
+  if (blamed.length >= threshold) {
+    const nodes = listed(
+      blamed.map(([node, { reason = '' }]) => `${node} (${reason})`),
+      blamed.length,
+    );
+    return `${plural(blamed.length, 'degraded node')}, where degradedPerCluster is ${threshold}: ${nodes}.`;
+  }
+  if (!unreachable || connecting) return undefined;
+  const [overdue] =
+    standingsIn(tally, commit, 'active').find(([, { deadline = Infinity }]) => deadline <= now) ?? [];
+  return overdue && `it was unreachable when the deadline of ${overdue} passed.`;
+}
+
+function summarise(input: ClusterInput, assignment: Assignment): RolloutSummary {
+  const { tally } = input;
+  const { revision, progress } = assignment;
+  const { commit, key } = revision;
+  const count = (group: string, value: string) => tally.nodes(`${commit}:${group}`, value).size;
+  const [pending = 0, active = 0, done = 0, degradedCount = 0, excused = 0] = [
+    'pending',
+    'active',
+    'done',
+    'degraded',
+    'excused',
+  ].map((phase) => count('phase', phase));
+  const degraded = standingsIn(tally, commit, 'degraded');
+  const settled = new Set([...(progress.accepted ?? []), ...(progress.retried ?? [])]);
+  const blamed = degraded.filter(([, { failure = '', forgiven }]) => !forgiven && !settled.has(failure));
+  // A node that is about to be tried again keeps its wave open, although its write has yet to land.
+  const retrying = degraded.filter(
+    ([node, { failure = '' }]) => progress.retried?.includes(failure) && tally.reports.get(node)?.ready,
+  );
+  const problems = [...degraded, ...standingsIn(tally, commit, 'excused', PROBLEMS_SHOWN)]
+    .slice(0, PROBLEMS_SHOWN)
+    .map(([node, { phase, reason = '', message = '' }]): Problem => ({ node, phase, reason, message }));
+  return {
+    turn: progress.turn,
+    nodes: {
+      total: pending + active + done + degradedCount + excused,
+      pending,
+      active,
+      done,
+      degraded: degradedCount,
+      excused,
+    },
+    open: count('set', 'open') + retrying.length,
+    done: count('set', 'done'),
+    short: count('set', 'short'),
+    failures: degraded.map(([, { failure = '' }]) => failure),
+    blamed: blamed.length,
+    problems,
+    counts: Object.fromEntries(
+      [...tally.group(`${commit}:count`)].map(([name, nodes]) => [name, nodes.size]),
+    ),
+    warnings: warningsOf(tally, key),
+    waitsFor: [...tally.group(`${commit}:behind`).keys()].map(Number),
+    waiting: heldUp(tally, commit),
+    halt: progress.skipped === 'all' ? undefined : haltOf(input, assignment, blamed),
+  };
+}
+
+/** The cluster job: whom to admit, and the cluster's account of every rollout, its halt included. */
+export function decideCluster(input: ClusterInput): ClusterDecision {
+  const { orders, tally, unreachable } = input;
+  const rollouts: Record<string, RolloutSummary> = {};
+  const halting = new Set<number>();
+  for (const assignment of [...orders.orders.values()].flatMap(assignmentsOf)) {
+    const summary = summarise(input, assignment);
+    rollouts[assignment.revision.commit] = summary;
+    if (summary.halt && assignment.state !== 'aborted') halting.add(assignment.revision.commit);
+  }
+  const { grants, refusals } = unreachable ? { grants: [], refusals: [] } : admit(orders, tally, halting);
+  for (const [commit, refusal] of refusals) {
+    const summary = rollouts[commit];
+    if (!summary || grants.some((grant) => grant.commit === commit)) continue;
+    summary.waiting = refusal;
+    // A capped gate leaves no node pending, so its rollout would not show why it waits.
+    if (summary.nodes.pending === 0) summary.warnings.push(refusal);
+  }
+  const size = (value: string) => tally.nodes('node', value).size;
+  return {
+    grants,
+    summary: {
+      unreachable,
+      nodes: size('inService') + size('new'),
+      unavailable: size('unavailable'),
+      maxUnavailable: maxUnavailable(orders, tally),
+      claimed: size('claimed'),
+      active: size('active'),
+      leaving: orders.cluster.leaving,
+      rollouts,
+      warnings: warningsOf(tally, ''),
+    },
+  };
+}

@@ -1,0 +1,130 @@
+import { type Grant, isActivePhase, type NodeReport, type PlaceRequest, type Standing } from '#model';
+import { reportId } from '../node/history.js';
+
+/** Nodes in one queue are alike in all that admission looks at, so it need only look at queues. */
+export interface Queue extends PlaceRequest {
+  controlPlane: boolean;
+  isNew: boolean;
+}
+
+type Tag = readonly [group: string, value: string];
+
+const NONE: ReadonlySet<string> = new Set();
+const ON_PURPOSE = new Set(['Skipped', 'Ignored']);
+
+function standingTags(standing: Standing, { isNew }: NodeReport, granted: boolean): Tag[] {
+  const { commit, phase, member, reason = '', behind, behindWave, counts = [] } = standing;
+  const active = isActivePhase(phase) || (granted && phase === 'Pending');
+  const tags: Tag[] = [
+    [`${commit}:phase`, active ? 'active' : phase.toLowerCase()],
+    ...counts.map((name): Tag => [`${commit}:count`, name]),
+  ];
+  if (isNew) tags.push([`${commit}:set`, 'new']);
+  if (phase === 'Pending' && !granted) tags.push([`${commit}:waiting`, reason]);
+  if (behind !== undefined && behindWave && member) tags.push([`${commit}:behind`, String(behind)]);
+  if (!member) return tags;
+  if (phase === 'Done') tags.push([`${commit}:set`, 'done']);
+  else if (active || phase === 'Pending') tags.push([`${commit}:set`, 'open']);
+  else if (phase === 'Degraded' || !ON_PURPOSE.has(reason)) tags.push([`${commit}:set`, 'short']);
+  return tags;
+}
+
+function tagsOf(report: NodeReport, grant: Grant | undefined): Tag[] {
+  const { isNew, controlPlane, gone, standings, requests, warnings } = report;
+  const tags = standings.flatMap((standing) =>
+    standingTags(standing, report, grant?.commit === standing.commit),
+  );
+  if (gone) return tags;
+  const holds = grant ? [...report.holds, grant] : report.holds;
+  const unavailable = !report.ready || report.cordoned || holds.some(({ cordon }) => cordon);
+  tags.push(['node', isNew ? 'new' : 'inService']);
+  if (report.claims.length > 0) tags.push(['node', 'claimed']);
+  if (standings.some(({ phase }) => isActivePhase(phase))) tags.push(['node', 'active']);
+  if (!isNew) {
+    if (unavailable) tags.push(['node', 'unavailable']);
+    if (unavailable && controlPlane) tags.push(['node', 'controlPlaneDown']);
+    for (const { key, lane } of holds) tags.push([`${key}:lane`, lane]);
+  }
+  if (!grant)
+    for (const request of requests)
+      tags.push(['queue', JSON.stringify({ ...request, controlPlane, isNew } satisfies Queue)]);
+  for (const { key = '', message } of warnings) tags.push([`${key}:warning`, message]);
+  return tags;
+}
+
+/**
+ * A cluster's nodes, indexed by everything that the cluster job counts. One node's change costs the same in any size
+ * of cluster. A grant counts from the moment it is given, so no budget rests on the watch having caught up.
+ */
+export class Tally {
+  private readonly byId = new Map<string, NodeReport>();
+  private readonly granted = new Map<string, Grant>();
+  private readonly index = new Map<string, Map<string, Set<string>>>();
+
+  get reports(): ReadonlyMap<string, NodeReport> {
+    return this.byId;
+  }
+
+  get grants(): ReadonlyMap<string, Grant> {
+    return this.granted;
+  }
+
+  /** The ids of the nodes with a tag, in the order in which they got it. */
+  nodes(group: string, value: string): ReadonlySet<string> {
+    return this.index.get(group)?.get(value) ?? NONE;
+  }
+
+  group(group: string): ReadonlyMap<string, ReadonlySet<string>> {
+    return this.index.get(group) ?? new Map();
+  }
+
+  standing(id: string, commit: number): Standing | undefined {
+    return this.byId.get(id)?.standings.find((standing) => standing.commit === commit);
+  }
+
+  /** Takes a node's new report. A grant that the node has since written past is dropped. */
+  set(report: NodeReport): void {
+    const id = reportId(report);
+    this.retag(id, () => {
+      this.byId.set(id, report);
+      const grant = this.granted.get(id);
+      if (grant && (grant.uid !== report.uid || grant.seq !== report.seq)) this.granted.delete(id);
+    });
+  }
+
+  delete(id: string): void {
+    this.retag(id, () => {
+      this.byId.delete(id);
+      this.granted.delete(id);
+    });
+  }
+
+  grant(grant: Grant): void {
+    const report = this.byId.get(grant.node);
+    if (report?.uid === grant.uid && report.seq === grant.seq)
+      this.retag(grant.node, () => this.granted.set(grant.node, grant));
+  }
+
+  private tags(id: string): Tag[] {
+    const report = this.byId.get(id);
+    return report ? tagsOf(report, this.granted.get(id)) : [];
+  }
+
+  /** Tags that a node keeps are left in place, so that it keeps its turn in its queue. */
+  private retag(id: string, change: () => void): void {
+    const before = this.tags(id);
+    change();
+    const after = this.tags(id);
+    for (const [group, value] of before) {
+      if (after.some((tag) => tag[0] === group && tag[1] === value)) continue;
+      const values = this.index.get(group);
+      values?.get(value)?.delete(id);
+      if (values?.get(value)?.size === 0) values.delete(value);
+      if (values?.size === 0) this.index.delete(group);
+    }
+    for (const [group, value] of after) {
+      const values = this.index.get(group) ?? new Map<string, Set<string>>();
+      this.index.set(group, values.set(value, (values.get(value) ?? new Set<string>()).add(id)));
+    }
+  }
+}

@@ -1,0 +1,242 @@
+import {
+  type ApplyResult,
+  type ClusterSpec,
+  type Commit,
+  DroverError,
+  keyOf,
+  type Resource,
+  resourceKey,
+  type RollbackOptions,
+  type Rollout,
+  selects,
+} from '#model';
+import { digest, same } from '../digest.js';
+import { putCluster } from './clusters.js';
+import { contentOf, type Fleet, specOf } from './fleet.js';
+import type { Transaction } from './transaction.js';
+
+type Result = ApplyResult['results'][number];
+
+export interface ApplyOptions {
+  message?: string;
+  force?: boolean;
+  /** How each resource's nodes are counted now, for kinds that refuse some edits. */
+  counts?: (key: string) => Readonly<Record<string, number>>;
+}
+
+function append(
+  transaction: Transaction,
+  entry: Pick<Commit, 'action' | 'resource' | 'message' | 'orphan'>,
+): Commit {
+  const { fleet, actor } = transaction;
+  const number = fleet.state.commits.size + 1;
+  const at = Math.max(actor.now, number > 1 ? fleet.commit(number - 1).at + 1 : 0);
+  const key = keyOf(entry.resource);
+  const kept = entry.action === 'apply' ? fleet.live(key) : fleet.latest.get(key);
+  const uid = kept?.uid ?? digest({ key, at, number });
+  const commit = { ...entry, commit: number, uid, at, author: actor.author, traceparent: actor.traceparent };
+  transaction.put({ commits: { [number]: commit } });
+  transaction.audit(entry.action, entry.message ?? '', { key, commit: number });
+  return commit;
+}
+
+function startRollout(
+  transaction: Transaction,
+  { commit, resource }: Commit,
+  extra: Partial<Rollout> = {},
+): void {
+  const key = keyOf(resource);
+  const running = transaction.fleet.lineages.get(key)?.find(({ state }) => state === 'running');
+  if (running) transaction.putRollout({ ...running, state: 'superseded', endedAt: transaction.actor.now });
+  transaction.putRollout({
+    commit,
+    key,
+    head: commit,
+    state: 'running',
+    waves: {},
+    clusters: {},
+    waitsFor: [],
+    ...extra,
+  });
+}
+
+function resultOf(fleet: Fleet, resource: Resource, outcome: Result['outcome']): Result {
+  const key = keyOf(resource);
+  const [commit, rollout] = [fleet.latest.get(key)?.commit, fleet.lineages.get(key)?.at(-1)?.commit];
+  return { kind: resource.kind, name: resource.metadata.name, outcome, commit, rollout };
+}
+
+function requirePolicy(fleet: Fleet, resource: Resource): void {
+  const { rollout } = specOf(resource);
+  if (typeof rollout !== 'string' || fleet.live(resourceKey('RolloutPolicy', rollout))) return;
+  throw new DroverError(
+    'invalid',
+    `${keyOf(resource)} names the RolloutPolicy "${rollout}", which does not exist. Apply it first, or with it.`,
+  );
+}
+
+function applyCluster(
+  transaction: Transaction,
+  resource: Resource,
+  options: ApplyOptions,
+  warnings: string[],
+): Result['outcome'] {
+  const { name, labels = {} } = resource.metadata;
+  const before = transaction.fleet.state.clusters.get(name);
+  if (!before) {
+    throw new DroverError(
+      'invalid',
+      `Cluster/${name} is not registered. A manifest holds no credential, so run "drover cluster add" first.`,
+    );
+  }
+  const spec = resource.spec as ClusterSpec;
+  const after = { ...before, ...spec, labels, paused: spec.paused ?? before.paused };
+  if (same(before, after)) return 'unchanged';
+  append(transaction, { action: 'apply', resource, message: options.message });
+  const plan = putCluster(transaction, after);
+  if (plan.length > 0)
+    warnings.push(
+      `Cluster/${name} is left paused: ${plan.join('; ')}. Go on with "drover cluster resume ${name}".`,
+    );
+  return 'changed';
+}
+
+function checkEdit(fleet: Fleet, resource: Resource, before: Commit, options: ApplyOptions): void {
+  const key = keyOf(resource);
+  const content = contentOf(resource);
+  const earlier = fleet.lineages.get(key)?.findLast((rollout) => {
+    const revision = fleet.revision(rollout);
+    return revision.content === content && revision.action !== 'delete';
+  });
+  if (earlier?.rolledBack && !options.force) {
+    throw new DroverError(
+      'conflict',
+      `${key}: this spec was commit ${earlier.commit}, which was rolled back. Add --force to roll it out again.`,
+    );
+  }
+  if (before.action === 'delete') return;
+  const refusals = fleet.kinds
+    .get(resource.kind)
+    ?.refusals?.(specOf(before.resource), specOf(resource), options.counts?.(key) ?? {});
+  if (refusals?.length) throw new DroverError('invalid', `${key} cannot be changed this way.`, refusals);
+}
+
+function applyResource(
+  transaction: Transaction,
+  resource: Resource,
+  options: ApplyOptions,
+): Result['outcome'] {
+  const { fleet } = transaction;
+  const key = keyOf(resource);
+  const [latest, before] = [fleet.latest.get(key), fleet.live(key)];
+  if (before && same(before.resource, resource)) return 'unchanged';
+  const rolls = fleet.kinds.has(resource.kind);
+  const sameContent = before && contentOf(before.resource) === contentOf(resource);
+  if (rolls && latest && !sameContent) checkEdit(fleet, resource, latest, options);
+  const commit = append(transaction, { action: 'apply', resource, message: options.message });
+  if (rolls && sameContent) transaction.putRollout({ ...fleet.current(key), head: commit.commit });
+  else if (rolls) startRollout(transaction, commit);
+  return before ? 'changed' : 'created';
+}
+
+/** Commits each changed resource, in the order given. The resources have passed their kinds' schemas. */
+export function apply(
+  transaction: Transaction,
+  resources: readonly Resource[],
+  options: ApplyOptions = {},
+): ApplyResult {
+  const warnings: string[] = [];
+  const results = resources.map((resource) => {
+    const outcome =
+      resource.kind === 'Cluster'
+        ? applyCluster(transaction, resource, options, warnings)
+        : applyResource(transaction, resource, options);
+    return resultOf(transaction.fleet, resource, outcome);
+  });
+  const { fleet } = transaction;
+  for (const resource of resources.filter(({ kind }) => fleet.kinds.has(kind))) {
+    requirePolicy(fleet, resource);
+    if (!fleet.clusters.some(({ labels }) => selects(specOf(resource).clusters, labels))) {
+      warnings.push(`${keyOf(resource)} selects no registered cluster.`);
+    }
+  }
+  return { results, warnings };
+}
+
+function refuseIfInUse(fleet: Fleet, policy: string): void {
+  const users = [...fleet.lineages.keys()].filter((key) => {
+    const rollout = fleet.current(key);
+    return fleet.headSpec(rollout).rollout === policy && (fleet.live(key) || rollout.state === 'running');
+  });
+  if (users.length > 0)
+    throw new DroverError('conflict', `RolloutPolicy/${policy} is in use by ${users.join(', ')}.`);
+}
+
+export function remove(
+  transaction: Transaction,
+  key: string,
+  options: { message?: string; orphan?: boolean } = {},
+): Result {
+  const { fleet } = transaction;
+  if (key.startsWith('Cluster/'))
+    throw new DroverError('invalid', 'A cluster is removed with "drover cluster remove".');
+  // A deletion that was aborted may be asked for again.
+  const before =
+    fleet.lineages.get(key)?.at(-1)?.state === 'aborted' ? fleet.latest.get(key) : fleet.live(key);
+  if (!before) throw new DroverError('not-found', `${key} does not exist.`);
+  const { resource } = before;
+  if (resource.kind === 'RolloutPolicy') refuseIfInUse(fleet, resource.metadata.name);
+  const commit = append(transaction, {
+    action: 'delete',
+    resource,
+    message: options.message,
+    orphan: options.orphan,
+  });
+  if (fleet.kinds.has(resource.kind)) startRollout(transaction, commit);
+  return resultOf(transaction.fleet, resource, 'deleted');
+}
+
+function rollbackTarget(fleet: Fleet, key: string, to?: number): Commit {
+  const current = fleet.revision(fleet.current(key));
+  const differs = (commit: Commit) =>
+    current.action === 'delete' || contentOf(commit.resource) !== current.content;
+  const usable = (commit: Commit) =>
+    keyOf(commit.resource) === key && commit.uid === current.uid && commit.action !== 'delete';
+  if (to !== undefined) {
+    const commit = fleet.commit(to);
+    if (!usable(commit))
+      throw new DroverError(
+        'invalid',
+        `Commit ${to} is not a spec of ${key}. "drover log ${key}" lists them.`,
+      );
+    if (!differs(commit)) throw new DroverError('conflict', `${key} already has the spec of commit ${to}.`);
+    return commit;
+  }
+  const good = (fleet.lineages.get(key) ?? [])
+    .filter(({ state, rolledBack }) => state === 'ended' && !rolledBack)
+    .map(({ head }) => fleet.commit(head))
+    .findLast((commit) => usable(commit) && differs(commit));
+  if (good) return good;
+  throw new DroverError(
+    'conflict',
+    `${key} has no earlier good commit. Name one with --to, or undo it with "drover delete ${key}".`,
+  );
+}
+
+/** Commits an earlier spec again, under the same UID. */
+export function rollback(transaction: Transaction, key: string, options: RollbackOptions = {}): Result {
+  const { fleet } = transaction;
+  const { kind } = fleet.revision(fleet.current(key));
+  if (kind.irreversible)
+    throw new DroverError('invalid', `A ${kind.name} cannot be undone. Stop it with "drover abort ${key}".`);
+  const target = rollbackTarget(fleet, key, options.to);
+  requirePolicy(fleet, target.resource);
+  for (const rollout of fleet.lineages.get(key) ?? []) {
+    if (rollout.commit > target.commit) transaction.putRollout({ ...rollout, rolledBack: true });
+  }
+  const message = options.message ?? `back to commit ${target.commit}`;
+  startRollout(transaction, append(transaction, { action: 'rollback', resource: target.resource, message }), {
+    hurried: options.now,
+  });
+  return resultOf(transaction.fleet, target.resource, 'rolled back');
+}

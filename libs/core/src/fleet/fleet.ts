@@ -1,0 +1,172 @@
+import {
+  type ChangeSpec,
+  type Cluster,
+  type Commit,
+  type ControlState,
+  DroverError,
+  FLEET_PAUSE,
+  keyOf,
+  type Resource,
+  resourceKey,
+  type Rollout,
+  type RolloutSettings,
+} from '#model';
+import { digest } from '../digest.js';
+import type { Change, Kind, Kinds } from '../kind.js';
+import { type Policy, resolvePolicy } from './policy.js';
+
+/** A commit that started a rollout. */
+export interface Revision extends Change<ChangeSpec> {
+  key: string;
+  kind: Kind;
+  action: Commit['action'];
+  orphan: boolean;
+  content: string;
+  previous?: Revision;
+}
+
+/** The log holds only specs that their kind accepted. */
+export const specOf = (resource: Resource) => resource.spec as ChangeSpec;
+
+/** A hash of what a resource asks of nodes. Its pace, priority and metadata are no part of that. */
+export function contentOf(resource: Resource): string {
+  const { rollout, priority, ...content } = resource.spec;
+  return digest(content);
+}
+
+/** Such a deletion disturbs no host, so it passes through no waves. */
+export const takesEffectAtOnce = ({ action, kind, orphan }: Revision): boolean =>
+  action === 'delete' && (orphan || kind.irreversible === true);
+
+// Commits never change, so what is derived from them is shared by every view of the fleet.
+const revisions = new WeakMap<Commit, Revision>();
+const newest = new WeakMap<ControlState['commits'], Map<string, Commit>>();
+
+/** One version of the control state, with the look-ups that decisions need. */
+export class Fleet {
+  /** The newest commit of each resource, deleted ones included. */
+  readonly latest: ReadonlyMap<string, Commit>;
+  /** Each resource's rollouts, oldest first. */
+  readonly lineages = new Map<string, Rollout[]>();
+
+  constructor(
+    readonly state: ControlState,
+    readonly kinds: Kinds,
+  ) {
+    const inOrder = <Row extends { commit: number }>(rows: ReadonlyMap<string, Row>) =>
+      [...rows.values()].sort((a, b) => a.commit - b.commit);
+    const latest =
+      newest.get(state.commits) ??
+      new Map(inOrder(state.commits).map((commit) => [keyOf(commit.resource), commit]));
+    newest.set(state.commits, latest);
+    this.latest = latest;
+    for (const rollout of inOrder(state.rollouts)) {
+      const commit = this.commit(rollout.commit);
+      const kind = kinds.get(commit.resource.kind);
+      // A newer replica may have committed a kind that this one does not know.
+      if (!kind) continue;
+      const lineage = this.lineages.get(rollout.key) ?? [];
+      if (!revisions.has(commit)) revisions.set(commit, this.revise(commit, kind, lineage.at(-1)));
+      lineage.push(rollout);
+      this.lineages.set(rollout.key, lineage);
+    }
+  }
+
+  private revise(
+    { commit, uid, at, action, orphan = false, resource }: Commit,
+    kind: Kind,
+    before?: Rollout,
+  ): Revision {
+    const previous = before && this.revision(before);
+    return {
+      key: keyOf(resource),
+      name: resource.metadata.name,
+      kind,
+      uid,
+      commit,
+      at,
+      action,
+      orphan,
+      spec: specOf(resource),
+      content: contentOf(resource),
+      previous: previous?.uid === uid ? previous : undefined,
+    };
+  }
+
+  get pausedBy(): string | undefined {
+    return this.state.switches.get(FLEET_PAUSE)?.by;
+  }
+
+  get clusters(): Cluster[] {
+    return [...this.state.clusters.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
+  }
+
+  cluster(name: string): Cluster {
+    const cluster = this.state.clusters.get(name);
+    if (cluster) return cluster;
+    throw new DroverError(
+      'not-found',
+      `There is no cluster "${name}". "drover cluster list" shows those registered.`,
+    );
+  }
+
+  commit(number: number): Commit {
+    const commit = this.state.commits.get(String(number));
+    if (!commit) throw new DroverError('not-found', `There is no commit ${number}. "drover log" lists them.`);
+    return commit;
+  }
+
+  /** The newest commit of a resource that exists. */
+  live(key: string): Commit | undefined {
+    const commit = this.latest.get(key);
+    return commit?.action === 'delete' ? undefined : commit;
+  }
+
+  revision(rollout: Rollout): Revision {
+    const revision = revisions.get(this.commit(rollout.commit));
+    if (!revision)
+      throw new DroverError(
+        'unavailable',
+        `This version of Drover does not know the kind of ${rollout.key}.`,
+      );
+    return revision;
+  }
+
+  current(key: string): Rollout {
+    const rollout = this.lineages.get(key)?.at(-1);
+    if (rollout) return rollout;
+    throw new DroverError('not-found', `${key} has no rollout. "drover status" lists those that exist.`);
+  }
+
+  /** The newest rollout of a resource that finished its waves and was not rolled back. */
+  lastGood(key: string): Rollout | undefined {
+    const lineage = this.lineages.get(key) ?? [];
+    const good = lineage.findLast(({ state, rolledBack }) => state === 'ended' && !rolledBack);
+    // A resource made again under an old name has nothing to fall back on in its predecessor.
+    return good && this.revision(good).uid === this.revision(this.current(key)).uid ? good : undefined;
+  }
+
+  /** The rollouts that clusters report on: each resource's current one, and its last good one. */
+  followed(key: string): Rollout[] {
+    const [current, good] = [this.current(key), this.lastGood(key)];
+    return good && good !== current ? [current, good] : [current];
+  }
+
+  /** The spec with the newest edits to its pace and priority. */
+  headSpec(rollout: Rollout): ChangeSpec {
+    return specOf(this.commit(rollout.head).resource);
+  }
+
+  policy(rollout: Rollout): Policy {
+    const revision = this.revision(rollout);
+    const { rollout: given = {} } = this.headSpec(rollout);
+    const settings: RolloutSettings =
+      typeof given === 'string'
+        ? (this.latest.get(resourceKey('RolloutPolicy', given))?.resource.spec ?? {})
+        : given;
+    const policy = resolvePolicy(settings, revision.kind);
+    if (takesEffectAtOnce(revision)) return { ...policy, waves: [] };
+    if (!rollout.hurried) return policy;
+    return { ...policy, waves: policy.waves.map((wave) => ({ ...wave, soak: 0, approval: false })) };
+  }
+}

@@ -1,0 +1,126 @@
+import type { z } from 'zod';
+import type { ChangeSpec, Count, Node, PodExtras, Taint } from '#model';
+
+/** One commit of a resource, as its kind sees it. */
+export interface Change<Spec> {
+  name: string;
+  uid: string;
+  commit: number;
+  at: number;
+  spec: Spec;
+  /** The commit before it under the same UID. */
+  previous?: Change<Spec>;
+}
+
+/** `withdrawn`: the resource no longer selects the node, or its rollout was aborted before the node finished. */
+export type Demand = 'wanted' | 'withdrawn' | 'deleted';
+
+export interface NodeContext<Spec, Facts> {
+  change: Change<Spec>;
+  demand: Demand;
+  cluster: string;
+  node: Node;
+  /** What the node has done. Facts outlive commits and UIDs, so that work is compared by content. */
+  facts: Facts | undefined;
+  now: number;
+}
+
+/** What a resource keeps in force on a node. `null` keeps a key absent. What was there is restored afterwards. */
+export interface Marks {
+  labels?: Record<string, string | null>;
+  annotations?: Record<string, string | null>;
+  taints?: Taint[];
+}
+
+/** A taint that keeps pods off a node. Drover adopts it wherever it finds it, and never restores it. */
+export interface Gate {
+  taint: Taint;
+  /** `closed` adds the taint, `held` keeps it if it is there, `open` removes it once no other owner objects. */
+  state: 'closed' | 'held' | 'open';
+  /** The node joined with this gate, and is new for as long as it has it. */
+  entry?: boolean;
+  /** How many nodes in service of one cluster the resource may gate. */
+  cap?: Count;
+  /** The write that removes the taint also cordons the node, for someone else to release. */
+  handover?: boolean;
+}
+
+/** One task pod's worth of work. */
+export interface Step {
+  /** Equal for equal work, so that an intent can be matched to its step after a restart. */
+  id: string;
+  /** The pod's `drover.dev/task` label. */
+  task: string;
+  /** What the runner is to do, and with what. */
+  action: string;
+  input: unknown;
+  pod?: PodExtras;
+  /** Whether it changes the host. */
+  touches: boolean;
+  drain?: boolean;
+  /** A soft reboot keeps the boot ID, so a step that `verifies` must follow it. */
+  reboots?: 'hard' | 'soft';
+  /** It checks the work before it, and runs in the phase `Verifying`. */
+  verifies?: boolean;
+  /** Run under this limit, not under `maxNodes`. */
+  lane?: { name: string; limit: Count };
+  /** Tries in all after a failure. Default 1. */
+  attempts?: number;
+  /** In place of `timeouts.task`, in milliseconds. */
+  timeout?: number;
+  /** Stored with the intent on the node, so it must be small, and handed back to `absorb`. */
+  memo?: unknown;
+}
+
+export interface Absorbed<Facts> {
+  facts: Facts;
+  /** The task ran, but what it found degrades the node. */
+  failure?: { reason: string; message: string };
+}
+
+export interface Work<Spec, Facts> {
+  /** The next step, given what the node has done, or nothing when the node is as the demand wants it. */
+  next(context: NodeContext<Spec, Facts>): Step | undefined;
+  /** The facts after a step succeeded. `details` come from the host, and may be missing or anything at all. */
+  absorb(context: NodeContext<Spec, Facts>, memo: unknown, details: unknown): Absorbed<Facts>;
+}
+
+/**
+ * What a kind of resource asks of a node. Every function is pure, and sees no phase, budget or patch.
+ *
+ * A kind with `marks` or `work` takes its turn in the node's order. One with neither acts at once.
+ */
+export interface Kind<Spec extends ChangeSpec = ChangeSpec, Facts = unknown> {
+  name: string;
+  spec: z.ZodType<Spec>;
+  facts?: z.ZodType<Facts>;
+  /** What it does cannot be undone: it has no rollback, and deleting it stops it everywhere at once. */
+  irreversible?: boolean;
+  /** A node follows one resource of the kind: the oldest that selects it. */
+  exclusive?: boolean;
+
+  marks?(context: NodeContext<Spec, Facts>): Marks;
+  work?: Work<Spec, Facts>;
+  /** `done` says whether the node has finished this resource's work. */
+  gates?(context: NodeContext<Spec, Facts>, done: boolean): Gate[];
+
+  /** Facts that follow from the node alone. They are stored in the same write as the gates that follow from them. */
+  observe?(context: NodeContext<Spec, Facts>): Facts | undefined;
+  /** The facts to keep once the demand is met. By default they stay, unless the resource is deleted. */
+  conclude?(context: NodeContext<Spec, Facts>): Facts | undefined;
+  /** When the answers above may change with no event. */
+  wakeAt?(context: NodeContext<Spec, Facts>): number | undefined;
+  /** The node conditions that the answers rest on, which the write will test. */
+  conditions?(spec: Spec): string[];
+  /** A preview, which causes no write. */
+  inert?(spec: Spec): boolean;
+
+  /** The node's detail for `explain`, and the names under which `status` counts it. */
+  describe?(context: NodeContext<Spec, Facts>): { detail?: Record<string, unknown>; counts?: string[] };
+  /** Things worth saying about a valid spec. */
+  warnings?(spec: Spec): string[];
+  /** Why an edit is refused, given how the fleet's nodes are counted now. */
+  refusals?(before: Spec, after: Spec, counts: Readonly<Record<string, number>>): string[];
+}
+
+export type Kinds = ReadonlyMap<string, Kind>;

@@ -1,0 +1,249 @@
+import { type ActiveChange, type Intent, WORK_LANE } from '#model';
+import { digest } from '../digest.js';
+import type { Revision } from '../fleet/fleet.js';
+import type { Policy } from '../fleet/policy.js';
+import type { Demand, Step } from '../kind.js';
+import { span } from '../words.js';
+import type { Draft } from './draft.js';
+import { followDrain } from './drain.js';
+import { degrade, finish, stepBack } from './outcome.js';
+import { stamp, type Subject } from './subject.js';
+import { followTask, podName, timeoutOf } from './task.js';
+
+export const laneOf = (step: Step | undefined): string => step?.lane?.name ?? WORK_LANE;
+
+/** Takes the node's one active change through its phases, as far as the evidence allows. */
+export class ChangeRun {
+  private readonly draft: Draft;
+  private readonly policy: Policy;
+  private readonly demand: Demand;
+
+  constructor(
+    private readonly subject: Subject,
+    private readonly revision: Revision,
+    private readonly active: ActiveChange,
+    private readonly subjects: readonly Subject[],
+    /** The phase that the node is leaving, if the change begins with this decision. */
+    private from?: 'Pending' | 'Degraded',
+  ) {
+    const { good, current } = subject.order;
+    this.draft = subject.draft;
+    this.policy = (good?.revision === revision ? good : current).policy;
+    this.demand = active.demand ?? 'wanted';
+  }
+
+  static begin(
+    subject: Subject,
+    revision: Revision,
+    subjects: readonly Subject[],
+    start: Pick<ActiveChange, 'place' | 'touched'>,
+  ): ChangeRun {
+    const { draft, key } = subject;
+    const demand = subject.demand(revision);
+    const active: ActiveChange = {
+      ...stamp(revision),
+      ...start,
+      key,
+      content: revision.content,
+      demand: demand === 'wanted' ? undefined : demand,
+      // `enter` sets the true phase before anything is stored.
+      phase: 'Working',
+      since: draft.now,
+      deadline: draft.now,
+      inherited: draft.holdsCordon(key) || undefined,
+      unready: (!draft.ready && draft.gated) || undefined,
+    };
+    draft.state.active = active;
+    return new ChangeRun(subject, revision, active, subjects, start.place ? 'Pending' : 'Degraded');
+  }
+
+  private enter(phase: ActiveChange['phase'], deadline: number): void {
+    const { active, draft, from } = this;
+    if (from ?? active.phase !== phase) {
+      draft.transition(this.revision, from ?? active.phase, phase, {
+        since: from ? undefined : active.since,
+      });
+      Object.assign(active, { phase, since: draft.now });
+    }
+    this.from = undefined;
+    active.deadline = deadline;
+    draft.reached(deadline);
+  }
+
+  /** Ends the change. One that ends as it begins still passes through a phase, so that the journal shows it. */
+  private end(outcome: () => void): void {
+    if (this.from) this.enter('Verifying', this.draft.now);
+    outcome();
+  }
+
+  private fail(reason: string, message: string): void {
+    this.end(() => degrade(this.subject, this.revision, reason, message));
+  }
+
+  /** From here on the node holds this commit, and cannot go back to the one before. */
+  private touch(): void {
+    this.active.touched = true;
+    this.subject.setRecord(this.revision, {
+      phase: 'Pending',
+      touched: true,
+      failures: this.subject.record?.failures,
+    });
+    // Whatever now happens to the node is not the doing of changes that finished before.
+    if (this.subject.kind.work)
+      for (const record of Object.values(this.draft.state.records)) delete record.watched;
+  }
+
+  /** Folds a finished step into the node's facts. Returns whether the change goes on. */
+  absorb(intent: Intent, details?: unknown): boolean {
+    const { subject, revision, active } = this;
+    const absorbed = subject.kind.work?.absorb(subject.context(revision, this.demand), intent.memo, details);
+    subject.setFacts(revision, absorbed?.facts);
+    delete active.intent;
+    active.rebooted = intent.reboots ?? active.rebooted;
+    if (absorbed?.failure) this.fail(absorbed.failure.reason, absorbed.failure.message);
+    return !absorbed?.failure;
+  }
+
+  private launch(intent: Intent, { task, action, input, pod }: Step): void {
+    const request = { v: 1 as const, intent: intent.id, bootId: intent.bootId, action, input };
+    this.draft.effects.launch = { pod: podName(intent), task, request, extras: pod };
+  }
+
+  /** Returns whether the intent is over and the change goes on. */
+  private follow(intent: Intent): boolean {
+    const { draft, active, policy } = this;
+    const outcome = followTask(draft, active, intent, policy);
+    if (outcome.state === 'succeeded') return this.absorb(intent, outcome.details);
+    if (outcome.state === 'failed') this.fail(outcome.reason, outcome.message);
+    if (outcome.state !== 'unlaunched') return false;
+
+    const step = this.subject.step(this.revision, this.demand);
+    if (step?.id !== intent.step) {
+      // The node changed before the pod was made, and now needs something else.
+      delete active.intent;
+      return true;
+    }
+    // Drover was away, and the node is not to blame for time in which it had no task.
+    if (draft.now >= active.deadline) this.enter(active.phase, draft.now + timeoutOf(step, policy));
+    this.launch(intent, step);
+    return false;
+  }
+
+  private intend(step: Step): void {
+    const { draft, active, policy } = this;
+    if (step.reboots && draft.node.bootId === '') {
+      this.fail('HostUnsupported', 'The node reports no boot ID, so a reboot could not be verified.');
+      return;
+    }
+    if (step.touches) this.touch();
+    active.intent = {
+      id: digest({ node: draft.node.uid, seq: draft.stored.seq, now: draft.now }),
+      step: step.id,
+      task: step.task,
+      attempt: 1,
+      attempts: step.attempts,
+      bootId: draft.node.bootId,
+      reboots: step.reboots,
+      memo: step.memo,
+      startBy: draft.now + policy.timeouts.start,
+    };
+    const phase = step.reboots ? 'Rebooting' : step.verifies ? 'Verifying' : 'Working';
+    this.enter(phase, draft.now + timeoutOf(step, policy));
+    this.launch(active.intent, step);
+  }
+
+  /** Returns whether the node is empty. */
+  private drain(): boolean {
+    const { draft, active } = this;
+    if (active.drained) return true;
+    if (this.from || active.phase !== 'Draining' || !draft.holdsCordon(active.key)) {
+      draft.claimCordon(active.key);
+      this.enter('Draining', draft.now + this.policy.timeouts.drain);
+    }
+    const state = followDrain(draft, active);
+    if (typeof state === 'object')
+      this.fail('DrainTimeout', `The drain did not finish in time. ${state.timedOut}`);
+    if (state === 'drained') active.drained = true;
+    return state === 'drained';
+  }
+
+  /** Work that the reboot has undone is done again before any pod returns, so it takes over the cordon. */
+  private handOnCordon(): void {
+    if (!this.active.rebooted || !this.draft.holdsCordon(this.active.key)) return;
+    for (const other of this.subjects) {
+      const { held } = other;
+      if (
+        other !== this.subject &&
+        held &&
+        other.record?.phase === 'Done' &&
+        !other.leftAlone &&
+        other.step(held)?.touches
+      ) {
+        this.draft.claimCordon(other.key);
+      }
+    }
+  }
+
+  private complete(): void {
+    this.handOnCordon();
+    finish(this.subject, this.revision, this.demand);
+  }
+
+  private verify(): void {
+    const { draft, active, policy, subject } = this;
+    const settle = active.unready ? 0 : policy.settle;
+    if (subject.kind.marks && settle > 0 && this.demand === 'wanted' && !active.touched) this.touch();
+    if (!active.touched || this.demand === 'withdrawn') {
+      // No host was changed, so there is nothing to wait for, and a change that just began goes straight to Done.
+      if (this.from) delete draft.state.active;
+      this.complete();
+      return;
+    }
+    if (active.readySince === undefined) {
+      if (!draft.ready && !active.unready) {
+        // A restarted kubelet or runtime takes a while, but no longer than a reboot would.
+        if (this.from || active.phase !== 'Verifying')
+          this.enter('Verifying', draft.now + policy.timeouts.reboot);
+        if (draft.reached(active.deadline))
+          this.fail('NotReadyAfterChange', 'The node did not become Ready after the change.');
+        return;
+      }
+      active.readySince = draft.now;
+      this.enter('Verifying', draft.now + settle);
+    }
+    if (!draft.ready && !active.unready) {
+      this.fail(
+        'NotReadyAfterChange',
+        `The node stopped being Ready ${span(draft.now - active.readySince)} after the change.`,
+      );
+    } else if (draft.reached(active.deadline)) {
+      this.complete();
+    }
+  }
+
+  /** Whether the place that the node holds is enough for the step. */
+  private covers(step: Step): boolean {
+    const { place } = this.active;
+    if (!place) return !step.touches && !step.drain;
+    return place.cordon || (!step.drain && place.lane === laneOf(step));
+  }
+
+  advance(): void {
+    const { active } = this;
+    if (active.intent && !this.follow(active.intent)) return;
+    const step = this.subject.step(this.revision, this.demand);
+    if (!step) {
+      this.verify();
+      return;
+    }
+    delete active.readySince;
+    if (!this.covers(step)) this.end(() => stepBack(this.subject, this.revision));
+    else if (!step.drain || this.drain()) this.intend(step);
+  }
+
+  /** A node that comes back after it was given up on is verified like any other. */
+  resume(intent: Intent | undefined): void {
+    this.touch();
+    if (!intent || this.absorb(intent)) this.advance();
+  }
+}

@@ -1,0 +1,126 @@
+import type { NodeReport, NodeState, NodeWrite, TaskPod, Transition } from '#model';
+import { isSkipped } from '../cluster/orders.js';
+import type { Revision } from '../fleet/fleet.js';
+import { ChangeRun } from './change.js';
+import { Draft, type Effects, type NodeInput } from './draft.js';
+import { type Line, lineUp, requestFor } from './line.js';
+import { foldMarks } from './marks.js';
+import { finish, stepBack } from './outcome.js';
+import { reportOf, unreadableReport } from './report.js';
+import { blankState, readState } from './state.js';
+import { stamp, type Subject, subjectsOf } from './subject.js';
+import { podName } from './task.js';
+import { noticeUncordon, observe, upkeep } from './upkeep.js';
+import { isChanged, writeOf } from './write.js';
+
+/** What to do about a node, in this order: the write, then the effects, then the pods' deletion. */
+export interface NodeDecision extends Effects {
+  write?: NodeWrite;
+  /** Task pods that the stored state has no more use for. */
+  spent: TaskPod[];
+  /** The node as it is stored now, before the write. */
+  report: NodeReport;
+  /** The transitions of the newest stored write. */
+  transitions: Transition[];
+}
+
+export const hasWork = ({ write, launch, drain, spent }: NodeDecision): boolean =>
+  Boolean(write ?? launch ?? drain) || spent.length > 0;
+
+/** Why a change that has not touched the host must give up its place, if it must. */
+function reasonToYield(
+  subject: Subject,
+  revision: Revision,
+  line: Line,
+): { reason: string; message: string } | undefined {
+  const { goal, draft, order, active } = subject;
+  const because = (reason: string, message: string) => ({ reason, message });
+  if (goal?.revision !== revision)
+    return order.current.hold ?? because('Replaced', 'The commit no longer applies to the node.');
+  if (goal.hold) return goal.hold;
+  if (subject.demand(revision) !== (active?.demand ?? 'wanted'))
+    return because('Unselected', 'The node is no longer selected.');
+  if (subject.ignored || isSkipped(goal.assignment, draft.node.name))
+    return because('Excused', 'The node is to be left out.');
+  if (!draft.ready && !active?.unready)
+    return because('NodeDown', 'The node stopped being Ready before its host was touched.');
+  if (active?.phase === 'Draining' && !draft.holdsCordon(subject.key))
+    return because('Uncordoned', 'Someone else uncordoned the node.');
+  const urgent =
+    line.head && line.head.subject.order.priority < order.priority ? line.head.revision : undefined;
+  return (
+    urgent && because('Displaced', `Commit ${urgent.commit} (${urgent.key}) has a lower priority number.`)
+  );
+}
+
+/** Work that a lost store began is seen through once the same spec is applied again, and dropped when another is. */
+function reclaim(subject: Subject): Revision | undefined {
+  const { active, order, draft, record } = subject;
+  const { inForce } = order;
+  if (!active || !inForce || inForce.at <= active.at || !subject.selectedBy(inForce)) return undefined;
+  if (inForce.content === active.content && (inForce.action === 'delete') === (active.demand === 'deleted')) {
+    if (record?.at === active.at) Object.assign(record, stamp(inForce));
+    Object.assign(active, stamp(inForce));
+    return inForce;
+  }
+  if (!active.touched || draft.reached(active.deadline)) stepBack(subject, inForce);
+  return undefined;
+}
+
+function continueChange(subjects: readonly Subject[]): void {
+  const subject = subjects.find(({ active }) => active);
+  const active = subject?.active;
+  const revision = active && (subject.revisionAt(active.at) ?? reclaim(subject));
+  if (!revision) return;
+  const why = active.touched ? undefined : reasonToYield(subject, revision, lineUp(subjects));
+  if (why) stepBack(subject, revision, why);
+  else new ChangeRun(subject, revision, active, subjects).advance();
+}
+
+function startChange(draft: Draft, subjects: readonly Subject[]): Line {
+  const line = lineUp(subjects);
+  for (const { subject, revision, free } of line.entries)
+    if (free) finish(subject, revision, subject.demand(revision));
+  const { head } = line;
+  const { grant } = draft;
+  if (!head || !grant || draft.state.active) return line;
+  const { key, commit, lane, cordon, needsRoom } = requestFor(head);
+  const granted =
+    grant.key === key && grant.commit === commit && grant.lane === lane && grant.cordon === cordon;
+  if (granted && (grant.needsRoom || !needsRoom))
+    ChangeRun.begin(head.subject, head.revision, subjects, { place: { lane, cordon } }).advance();
+  return line;
+}
+
+function decide(input: NodeInput, stored: NodeState): NodeDecision {
+  const draft = new Draft(input, stored);
+  const subjects = subjectsOf(draft);
+  noticeUncordon(draft);
+  subjects.forEach(observe);
+  continueChange(subjects);
+  for (const subject of subjects) upkeep(subject, subjects);
+  const line = startChange(draft, subjects);
+  foldMarks(draft, subjects);
+  const write = writeOf(draft, subjects);
+
+  let report: NodeReport;
+  if (write) {
+    const before = new Draft(input, stored);
+    const unchanged = subjectsOf(before);
+    const unwritten = new Set(subjects.filter(isChanged).map(({ key }) => key));
+    report = reportOf(before, unchanged, lineUp(unchanged), { decided: draft, unwritten });
+  } else {
+    report = reportOf(draft, subjects, line, { decided: draft });
+  }
+  const needed = stored.active?.intent && podName(stored.active.intent);
+  const spent = input.pods.filter(({ name, deleting }) => name !== needed && !deleting);
+  return { ...draft.effects, write, spent, report, transitions: stored.last ?? [] };
+}
+
+/** The node job: the next write and actions for one node, where it stands, and when to look at it again. */
+export function decideNode(input: NodeInput): NodeDecision {
+  const stored = readState(input.node);
+  if (stored) return decide(input, stored);
+  const { report } = decide({ ...input, grant: undefined }, blankState());
+  return { spent: [], report: unreadableReport(report), transitions: [] };
+}

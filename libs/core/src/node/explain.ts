@@ -1,0 +1,31 @@
+import { type ClusterReport, isActivePhase, type NodeReport, type Standing } from '#model';
+import { unreachable } from '../rollout/waves.js';
+import { QUEUED } from './line.js';
+
+/** The standing that someone asking about the node most likely means. */
+function foremost(standings: readonly Standing[]): Standing | undefined {
+  const interests: ((standing: Standing) => boolean)[] = [
+    ({ phase }) => isActivePhase(phase),
+    ({ phase }) => phase === 'Degraded',
+    ({ phase, reason }) => phase === 'Pending' && reason !== 'Behind' && reason !== 'Aborted',
+    ({ phase }) => phase !== 'Done',
+  ];
+  return interests.map((interest) => standings.find(interest)).find(Boolean);
+}
+
+const lowerFirst = (text: string) => text.replace(/^[A-Z](?![A-Z])/, (letter) => letter.toLowerCase());
+
+/** What a node is doing, or why it waits, in one sentence. */
+export function explainNode(report: NodeReport, cluster: ClusterReport | undefined, now: number): string {
+  const lost = unreachable(cluster, now);
+  if (lost) return `Nothing current is known of ${report.name}, because its cluster is unreachable: ${lost}.`;
+  const standing = foremost(report.standings);
+  if (!standing)
+    return report.standings.length > 0
+      ? `${report.name} has every change that selects it.`
+      : `No resource selects ${report.name}.`;
+  const { key, commit, phase, reason, message = '' } = standing;
+  const why = reason === QUEUED ? (cluster?.rollouts[commit]?.waiting ?? message) : message;
+  const named = phase === 'Degraded' || phase === 'Excused' ? ` (${reason ?? ''})` : '';
+  return `${report.name} is ${phase}${named} in ${key}, commit ${commit}: ${lowerFirst(why)}`;
+}

@@ -1,0 +1,89 @@
+import { isActivePhase, type JournalEntry, type NodeReport, type Standing } from '#model';
+import { assignmentsOf, type ClusterOrders, isSkipped } from '../cluster/orders.js';
+import { failureId } from './upkeep.js';
+
+/** A deleted node keeps its report under another id, because a new node may take its name. */
+export const reportId = ({ name, uid, gone }: NodeReport): string => (gone ? `${name}/${uid}` : name);
+
+/** What the rollouts that had not finished with a node say of it once it is deleted. */
+export function departure(last: NodeReport): NodeReport {
+  const standings = last.standings.flatMap((standing): Standing[] => {
+    const { key, commit, member, phase, touched, reason } = standing;
+    if (phase === 'Degraded') return standing.forgiven ? [] : [standing];
+    if (isActivePhase(phase) && touched && !(last.isNew && !member)) {
+      const message = 'The node was deleted after its host was touched and before it was verified.';
+      return [
+        {
+          key,
+          commit,
+          member,
+          touched,
+          phase: 'Degraded',
+          reason: 'NodeLost',
+          message,
+          failure: failureId(last.name, last.seq),
+        },
+      ];
+    }
+    if (
+      phase === 'Done' ||
+      !member ||
+      reason === 'WaitingForWave' ||
+      reason === 'Skipped' ||
+      reason === 'Ignored'
+    )
+      return [];
+    return [
+      {
+        key,
+        commit,
+        member,
+        phase: 'Excused',
+        reason: 'NodeDeleted',
+        message: 'The node was deleted before its host was touched.',
+      },
+    ];
+  });
+  return { ...last, gone: true, standings, holds: [], requests: [], claims: [], warnings: [] };
+}
+
+/** A deleted node under new orders: skipped, or forgotten once no rollout accounts for it or it is retried. */
+export function reviewDeparted(report: NodeReport, { orders }: ClusterOrders): NodeReport | undefined {
+  const standings = report.standings.flatMap((standing): Standing[] => {
+    const order = orders.get(standing.key);
+    const assignment =
+      order && assignmentsOf(order).find(({ revision }) => revision.commit === standing.commit);
+    if (!assignment || assignment.progress.retried?.includes(standing.failure ?? '')) return [];
+    if (!isSkipped(assignment, report.name)) return [standing];
+    return [
+      {
+        ...standing,
+        failure: undefined,
+        phase: 'Excused',
+        reason: 'Skipped',
+        message: 'It was skipped on purpose.',
+      },
+    ];
+  });
+  return standings.length > 0 ? { ...report, standings } : undefined;
+}
+
+/** The moves between two reports that no write to the node records: being excused, coming back, and being deleted. */
+export function unwrittenMoves(
+  before: NodeReport | undefined,
+  after: NodeReport,
+  now: number,
+): JournalEntry[] {
+  return after.standings.flatMap(({ key, commit, phase: to, reason, message }): JournalEntry[] => {
+    const from = before?.standings.find((standing) => standing.commit === commit)?.phase ?? 'Pending';
+    const unwritten =
+      after.gone === true ||
+      (to === 'Excused' && from !== 'Degraded') ||
+      (from === 'Excused' && to === 'Pending');
+    if (from === to || !unwritten) return [];
+    const why = to === 'Pending' ? {} : { reason, message };
+    // A live node leaves an active phase by a write, which the journal already has as a move to Pending.
+    const left = isActivePhase(from) && !after.gone ? 'Pending' : from;
+    return [{ type: 'node', time: now, node: after.name, key, commit, from: left, to, ...why }];
+  });
+}

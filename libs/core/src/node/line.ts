@@ -1,0 +1,214 @@
+import { conditionOf, IGNORE_LABEL, type PlaceRequest, type Standing } from '#model';
+import { isSkipped } from '../cluster/orders.js';
+import type { Revision } from '../fleet/fleet.js';
+import type { Step } from '../kind.js';
+import { laneOf } from './change.js';
+import type { Draft } from './draft.js';
+import type { Goal, Subject } from './subject.js';
+import { failureId, fellOver, isForgiven } from './upkeep.js';
+
+type Verdict = Pick<
+  Standing,
+  'phase' | 'reason' | 'message' | 'failure' | 'forgiven' | 'behind' | 'behindWave'
+>;
+
+/** One commit in a node's line. */
+export interface Entry extends Goal {
+  subject: Subject;
+  verdict: Verdict;
+  step?: Step;
+  /** It is pending, but needs neither a turn nor a place: the node already has what it asks. */
+  free?: boolean;
+}
+
+export interface Line {
+  entries: Entry[];
+  /** The change that goes next, if any may. */
+  head?: Entry;
+}
+
+export const QUEUED = 'Queued';
+
+const excused = (reason: string, message: string): Verdict => ({ phase: 'Excused', reason, message });
+const pending = (reason: string, message: string): Verdict => ({ phase: 'Pending', reason, message });
+
+/** A gated node that is waiting for its packages may well not be Ready without them. */
+function isDown(draft: Draft): boolean {
+  const booting = draft.gated && (draft.neverReady || conditionOf(draft.node, 'Ready')?.status !== 'Unknown');
+  return !draft.ready && !booting;
+}
+
+/** What the node's record already says of this commit, if that settles it. */
+function recorded(
+  subject: Subject,
+  { revision, assignment }: Goal,
+  step: Step | undefined,
+): Verdict | undefined {
+  const { record, held, draft } = subject;
+  const demand = subject.demand(revision);
+  if (demand !== 'wanted' && !subject.started) return assignment.released ? { phase: 'Done' } : undefined;
+  if (held !== revision || !record) return undefined;
+  if (record.phase === 'Done' && !step) return fellOver(subject) ? { phase: 'Verifying' } : { phase: 'Done' };
+  // A failed drain leaves the host as it was, so what was staged there can still be cleared away.
+  const clearsUp =
+    demand !== 'wanted' &&
+    step &&
+    (record.reason === 'DrainTimeout' || !subject.selectedBy(revision)) &&
+    record.reason !== 'TaskFailed';
+  if (record.phase !== 'Degraded' || clearsUp) return undefined;
+  const { reason, message, failure } = record;
+  const forgiven = isForgiven(subject, assignment) || undefined;
+  return {
+    phase: 'Degraded',
+    reason,
+    message,
+    failure: failureId(draft.node.name, failure?.seq ?? 0),
+    forgiven,
+  };
+}
+
+function excuse(subject: Subject, { assignment }: Goal, needsHost: boolean): Verdict | undefined {
+  const { draft, leftAlone, record, rival } = subject;
+  if (isSkipped(assignment, draft.node.name)) return excused('Skipped', 'It was skipped on purpose.');
+  if (subject.ignored) return excused('Ignored', `It is labelled ${IGNORE_LABEL}=true.`);
+  if (rival) return excused('Conflict', `It follows ${rival}, which is older and also selects it.`);
+  if (leftAlone && (assignment.released || (record?.at ?? 0) > assignment.revision.at))
+    return excused('UnknownRecord', leftAlone);
+  if (assignment.released && needsHost && isDown(draft))
+    return excused('NodeDown', 'It is not Ready, and will catch up when it is.');
+  return undefined;
+}
+
+function entryFor(subject: Subject, goal: Goal): Entry {
+  const { revision, assignment, hold } = goal;
+  const { kind, draft, active } = subject;
+  if (active?.at === revision.at) return { ...goal, subject, verdict: { phase: active.phase } };
+  const step = subject.leftAlone ? undefined : subject.step(revision);
+  const abandoned = subject.demand(revision) === 'withdrawn' && subject.selectedBy(revision);
+  const needsHost =
+    step !== undefined ||
+    draft.holdsCordon(subject.key) ||
+    (kind.marks !== undefined && assignment.policy.settle > 0);
+  const waits =
+    abandoned && !step ? { reason: 'Aborted', message: 'Its rollout ended before the node finished.' } : hold;
+  const verdict =
+    recorded(subject, goal, step) ??
+    excuse(subject, goal, needsHost) ??
+    (waits ? pending(waits.reason, waits.message) : pending(QUEUED, 'It waits for a place.'));
+  return {
+    ...goal,
+    hold: waits,
+    subject,
+    step,
+    verdict,
+    free: verdict.reason === QUEUED && !step && !kind.marks && !active,
+  };
+}
+
+/** The current commit always has a standing. The commit that the node is at work on, or should be, may be another. */
+function entriesOf(subject: Subject): Entry[] {
+  const { goal, active, order } = subject;
+  const { current, good } = order;
+  const goals = new Map<Revision, Goal>();
+  const working = active && subject.revisionAt(active.at);
+  if (working)
+    goals.set(working, { revision: working, assignment: working === good?.revision ? good : current });
+  if (subject.concerns(current.revision))
+    goals.set(current.revision, { revision: current.revision, assignment: current, hold: current.hold });
+  if (goal) goals.set(goal.revision, goal);
+  return [...goals.values()]
+    .sort((a, b) => a.revision.at - b.revision.at)
+    .map((each) => entryFor(subject, each));
+}
+
+/** A commit takes the place in line of the oldest one of its resource that the node has not finished. */
+function placeInLine({ subject, revision }: Entry): number {
+  const { record, held, order } = subject;
+  if (held === revision && record?.phase === 'Pending') return 0;
+  const after = held ? held.at - Number(record?.phase !== 'Done') : 0;
+  let oldest = revision;
+  for (let earlier = revision.previous; earlier && earlier.at > after; earlier = earlier.previous) {
+    if (!order.aborted.includes(earlier.commit) && subject.wantedBy(earlier)) oldest = earlier;
+  }
+  return oldest.commit;
+}
+
+/** Catching up passes any change that is being held, so that one bad rollout cannot stop a cluster from growing. */
+function catchesUp({ subject, assignment, revision }: Entry): boolean {
+  const { current } = subject.order;
+  if (assignment.state !== 'running' || revision !== current.revision) return true;
+  return subject.draft.isNew && !subject.isMember(assignment);
+}
+
+function behind(entry: Entry, { revision, assignment }: Entry): Verdict {
+  const change = `commit ${revision.commit} (${revision.key})`;
+  if (!assignment.released && entry.subject.order.awaitedBy.includes(revision.commit)) {
+    return excused(
+      'MutualWait',
+      `It is behind ${change}, whose rollout is waiting for this one. It will catch up afterwards.`,
+    );
+  }
+  return {
+    ...pending('Behind', `It is behind ${change}.`),
+    behind: revision.commit,
+    behindWave: !assignment.released || undefined,
+  };
+}
+
+/** Puts the node's changes in order: by priority, then by commit. */
+export function lineUp(subjects: readonly Subject[]): Line {
+  const entries = subjects.filter(({ immediate }) => !immediate).flatMap(entriesOf);
+  const inLine = entries
+    .filter(({ verdict, free }) => !free && (verdict.phase === 'Pending' || verdict.phase === 'Degraded'))
+    .filter(
+      ({ verdict, subject, revision }) =>
+        verdict.reason !== 'Aborted' && !(verdict.phase === 'Degraded' && subject.abandoned(revision)),
+    )
+    .map((entry) => ({ entry, place: placeInLine(entry) }))
+    .sort((a, b) => a.entry.subject.order.priority - b.entry.subject.order.priority || a.place - b.place)
+    .map(({ entry }) => entry);
+
+  const ahead: Entry[] = [];
+  let head: Entry | undefined;
+  for (const entry of inLine) {
+    const others = ahead.filter(({ subject }) => subject !== entry.subject);
+    ahead.push(entry);
+    if (entry.verdict.reason !== QUEUED) continue;
+    const failed = others.find(({ verdict }) => verdict.phase === 'Degraded');
+    const first = others.find(
+      ({ verdict, hold }) => verdict.phase === 'Pending' && !(hold && catchesUp(entry)),
+    );
+    if (failed && !(entry.subject.draft.isNew && failed.assignment.state === 'running' && catchesUp(entry))) {
+      entry.verdict = excused(
+        'BehindDegraded',
+        `It is behind commit ${failed.revision.commit} (${failed.revision.key}), which degraded it.`,
+      );
+    } else if (first) entry.verdict = behind(entry, first);
+    else head ??= entry;
+  }
+  return { entries, head };
+}
+
+/** The place that the head of the line needs. */
+export function requestFor({ subject, assignment, step }: Entry): PlaceRequest {
+  const { draft, key, record } = subject;
+  const cordon = step?.drain === true;
+  const inService = draft.ready && !draft.cordoned;
+  // Repairs go first, then what is half done, then nodes that cost no room.
+  const unfinished = record !== undefined && record.phase !== 'Done';
+  const ranks = [
+    record?.phase === 'Degraded' || draft.holdsCordon(key),
+    cordon && unfinished,
+    !inService,
+    true,
+  ];
+  return {
+    key,
+    commit: assignment.revision.commit,
+    lane: laneOf(step),
+    limit: step?.lane?.limit,
+    cordon,
+    needsRoom: cordon && inService,
+    rank: ranks.indexOf(true),
+  };
+}

@@ -1,0 +1,191 @@
+import { type Claim, HANDOVER_ANNOTATION, type NodeTaint, own, type Taint, taintId } from '#model';
+import type { Revision } from '../fleet/fleet.js';
+import type { Gate } from '../kind.js';
+import type { Draft } from './draft.js';
+import type { Subject } from './subject.js';
+
+export const GATE_LANE = 'gate';
+/** Stands in `joining` for the cordon that replaced a gate. */
+const HANDED_OVER = 'cordon';
+
+/** One owner's say on one label, annotation or taint. No `value` means that it should be absent. */
+interface Wish {
+  owner: string;
+  at: number;
+  value?: string;
+  gate?: Gate & { revision: Revision };
+}
+
+const split = (id: string) => [id.slice(0, id.indexOf(':')), id.slice(id.indexOf(':') + 1)] as const;
+const claimId = (taint: Taint) => `taint:${taintId(taint)}`;
+
+function valueOf({ node }: Draft, id: string): string | undefined {
+  const [type, key] = split(id);
+  if (type !== 'taint') return own(type === 'label' ? node.labels : node.annotations, key);
+  const taint = node.taints.find((each) => taintId(each) === key);
+  return taint && (taint.value ?? '');
+}
+
+function setValue(draft: Draft, id: string, value: string | undefined): void {
+  if (value === valueOf(draft, id)) return;
+  const [type, key] = split(id);
+  if (type !== 'taint') {
+    draft.write[type === 'label' ? 'labels' : 'annotations'][key] = value ?? null;
+    return;
+  }
+  const [name = '', effect = ''] = key.split(':');
+  const taint: NodeTaint = { key: name, effect, value: value || undefined };
+  draft.write.taints[key] = value === undefined ? null : taint;
+}
+
+/** What all resources want of a node, merged by owner into the one write. */
+class Fold {
+  private readonly wishes = new Map<string, Wish[]>();
+  private readonly opened = new Map<string, Wish[]>();
+  /** Owners that have had their say. Any other owner of a claim is unknown or paused, and its claim stands. */
+  private readonly heard = new Set<string>();
+
+  constructor(private readonly draft: Draft) {}
+
+  private add(id: string, wish: Wish, to = this.wishes): void {
+    to.set(id, [...(to.get(id) ?? []), wish]);
+  }
+
+  hear(subject: Subject): void {
+    const { governing, held, kind, key } = subject;
+    if (!governing && !held) return;
+    if (subject.leftAlone || (kind.marks && subject.started && !held)) return;
+    if (governing && subject.wantedBy(governing) && kind.inert?.(governing.spec)) return;
+    // The label says hands off: what is there stays, and nothing is added.
+    if (subject.ignored && !this.draft.input.orders.cluster.leaving && governing?.action !== 'delete') return;
+    this.heard.add(key);
+    if (kind.marks && held && subject.wantedBy(held)) {
+      const { labels = {}, annotations = {}, taints = [] } = kind.marks(subject.context(held, 'wanted'));
+      const wish = (id: string, value: string | null) =>
+        this.add(id, { owner: key, at: held.at, value: value ?? undefined });
+      for (const [name, value] of Object.entries(labels)) wish(`label:${name}`, value);
+      for (const [name, value] of Object.entries(annotations)) wish(`annotation:${name}`, value);
+      for (const taint of taints) wish(claimId(taint), taint.value ?? '');
+    }
+    if (kind.gates && governing && subject.wantedBy(governing)) this.hearGates(subject, governing);
+  }
+
+  private hearGates(subject: Subject, revision: Revision): void {
+    const { held, record, goal, key, kind } = subject;
+    const done =
+      held !== undefined &&
+      record?.phase === 'Done' &&
+      !subject.active &&
+      (goal?.revision ?? held) === held &&
+      !subject.step(held);
+    const context = subject.context(revision, 'wanted');
+    this.draft.reached(kind.wakeAt?.(context) ?? 0);
+    for (const gate of kind.gates?.(context, done) ?? []) {
+      const id = claimId(gate.taint);
+      const present = valueOf(this.draft, id);
+      const wish = {
+        owner: key,
+        at: revision.at,
+        value: present ?? gate.taint.value ?? '',
+        gate: { ...gate, revision },
+      };
+      if (gate.state === 'open') this.add(id, wish, this.opened);
+      else if (present !== undefined || (gate.state === 'closed' && this.mayClose(subject, gate)))
+        this.add(id, wish);
+    }
+  }
+
+  /** A capped gate takes a place like any work, so the cap holds however many nodes fail at once. */
+  private mayClose({ key, order }: Subject, { cap, entry }: Gate): boolean {
+    const { draft } = this;
+    if (
+      cap === undefined ||
+      entry ||
+      draft.isNew ||
+      (draft.grant?.key === key && draft.grant.lane === GATE_LANE)
+    )
+      return true;
+    const commit = order.current.revision.commit;
+    draft.requests.push({
+      key,
+      commit,
+      lane: GATE_LANE,
+      limit: cap,
+      cordon: false,
+      needsRoom: false,
+      rank: 0,
+      gate: true,
+    });
+    return false;
+  }
+
+  private keep(id: string, wishes: Wish[], claim: Claim | undefined, silent: string[]): void {
+    const { draft } = this;
+    const present = valueOf(draft, id);
+    const winner = wishes.reduce((a, b) => ((Number(!a.gate) - Number(!b.gate) || a.at - b.at) > 0 ? a : b));
+    const gated = wishes.some(({ gate }) => gate);
+    draft.state.claims[id] = {
+      by: [...wishes.map(({ owner }) => owner), ...silent].sort(),
+      was: gated ? undefined : claim ? claim.was : present,
+    };
+    const outranked = silent.some((owner) => (draft.state.records[owner]?.at ?? 0) > winner.at);
+    if (!outranked || gated) setValue(draft, id, winner.value);
+
+    for (const { owner, value, gate } of wishes) {
+      if (!gate && value !== winner.value) {
+        const message = `${owner} and ${winner.owner} both set the ${split(id).join(' ')}; the later commit, of ${winner.owner}, wins.`;
+        draft.warnings.push({ key: owner, message }, { key: winner.owner, message });
+      }
+      if (!gate || (claim?.by.includes(owner) && present !== undefined)) continue;
+      this.note(gate.revision, present === undefined ? 'TaintAdded' : 'TaintAdopted', id);
+      if (gate.entry && !claim) draft.state.joining = [...(draft.state.joining ?? []), id];
+    }
+  }
+
+  private lift(id: string, claim: Claim | undefined): void {
+    const { draft } = this;
+    const openers = this.opened.get(id) ?? [];
+    const present = valueOf(draft, id) !== undefined;
+    delete draft.state.claims[id];
+    setValue(draft, id, openers.length > 0 ? undefined : claim?.was);
+    const [first] = openers;
+    if (!present || !first?.gate) return;
+    this.note(first.gate.revision, 'TaintRemoved', id);
+    if (!openers.some(({ gate }) => gate?.handover)) return;
+    // From here the cordon is someone else's to lift, so no later change of Drover's will.
+    draft.write.unschedulable = true;
+    draft.write.annotations[HANDOVER_ANNOTATION] = 'true';
+    if (draft.state.cordon) draft.state.cordon.placed = false;
+    if (draft.state.joining?.includes(id)) draft.state.joining.push(HANDED_OVER);
+  }
+
+  private note(revision: Revision, reason: string, id: string): void {
+    const phase = revision.kind.work && reason !== 'TaintRemoved' ? 'Pending' : 'Done';
+    this.draft.transition(revision, phase, phase, { reason, message: split(id)[1] });
+  }
+
+  settle(): void {
+    const { draft } = this;
+    const { claims } = draft.state;
+    for (const id of new Set([...this.wishes.keys(), ...Object.keys(claims), ...this.opened.keys()])) {
+      const claim = claims[id];
+      const wishes = this.wishes.get(id);
+      const silent = claim?.by.filter((owner) => !this.heard.has(owner)) ?? [];
+      if (wishes) this.keep(id, wishes, claim, silent);
+      else if (claim && silent.length > 0) claim.by = silent;
+      else this.lift(id, claim);
+    }
+    const remains = (id: string) =>
+      id === HANDED_OVER
+        ? draft.cordoned
+        : id in claims && (valueOf(draft, id) !== undefined || Boolean(draft.write.taints[split(id)[1]]));
+    const joining = [...new Set(draft.state.joining)].filter(remains);
+    draft.state.joining = joining.length > 0 ? joining : undefined;
+  }
+}
+
+export function foldMarks(draft: Draft, subjects: readonly Subject[]): void {
+  const fold = new Fold(draft);
+  for (const subject of subjects) fold.hear(subject);
+  fold.settle();
+}

@@ -1,0 +1,172 @@
+import {
+  isActivePhase,
+  type NodeReport,
+  type Place,
+  STATE_ANNOTATION,
+  type Standing,
+  WORK_LANE,
+} from '#model';
+import type { Revision } from '../fleet/fleet.js';
+import { moment } from '../words.js';
+import type { Draft } from './draft.js';
+import { describeDrain, drainProgress } from './drain.js';
+import { type Entry, type Line, QUEUED, requestFor } from './line.js';
+import { GATE_LANE } from './marks.js';
+import type { Subject } from './subject.js';
+
+const CONTROL_PLANE_LABELS = ['node-role.kubernetes.io/control-plane', 'node-role.kubernetes.io/master'];
+
+function activity(draft: Draft): string {
+  const { active } = draft.state;
+  if (!active) return 'It has stopped being Ready.';
+  const until = `until ${moment(active.deadline)}`;
+  const drain = drainProgress(draft, active);
+  if (active.phase === 'Rebooting')
+    return `It is rebooting, and has ${until} to be Ready with a new boot ID.`;
+  if (active.intent)
+    return `Its ${active.intent.task} task is running (attempt ${active.intent.attempt}), and has ${until}.`;
+  if (active.phase === 'Verifying')
+    return active.readySince === undefined
+      ? `It has ${until} to become Ready.`
+      : `It must stay Ready ${until}.`;
+  return `It is draining, and has ${until}. ${drain ? describeDrain(drain) : ''}`.trim();
+}
+
+function described(subject: Subject, revision: Revision): Pick<Standing, 'detail' | 'counts'> {
+  return subject.leftAlone ? {} : (subject.kind.describe?.(subject.context(revision)) ?? {});
+}
+
+function standingOf({ subject, revision, assignment, verdict }: Entry): Standing {
+  const { draft, key, record } = subject;
+  const { active } = draft.state;
+  const standing = {
+    key,
+    commit: revision.commit,
+    member: subject.isMember(assignment),
+    ...verdict,
+    ...described(subject, revision),
+  };
+  if (isActivePhase(verdict.phase)) {
+    return {
+      ...standing,
+      message: activity(draft),
+      since: active?.since,
+      deadline: active?.deadline,
+      touched: active?.touched,
+    };
+  }
+  if (verdict.reason === QUEUED && active) {
+    const known = draft.input.orders.orders.get(active.key)?.revisions.some(({ at }) => at === active.at);
+    if (known)
+      return {
+        ...standing,
+        reason: 'Behind',
+        message: `It is behind commit ${active.commit} (${active.key}).`,
+        behind: active.commit,
+      };
+    const message = `It is in the middle of commit ${active.commit} of ${active.key}, which the store does not know.`;
+    return { ...standing, phase: 'Excused', reason: 'UnknownRecord', message };
+  }
+  return verdict.phase === 'Degraded'
+    ? { ...standing, since: record?.failure?.at, touched: record?.touched }
+    : standing;
+}
+
+/** A resource that acts at once is Done on a node whenever the node has nothing left to be written. */
+function immediateStanding(subject: Subject, unwritten: boolean): Standing[] {
+  const { order, key, leftAlone } = subject;
+  const { revision, released, hold } = order.current;
+  if (!subject.selectedBy(revision) && !unwritten) return [];
+  const standing = {
+    key,
+    commit: revision.commit,
+    member: subject.isMember(order.current),
+    ...described(subject, revision),
+  };
+  if (!released) return [{ ...standing, phase: 'Pending', ...hold }];
+  if (leftAlone) return [{ ...standing, phase: 'Excused', reason: 'UnknownRecord', message: leftAlone }];
+  if (unwritten)
+    return [{ ...standing, phase: 'Pending', reason: QUEUED, message: 'It is about to be written.' }];
+  if (subject.ignored)
+    return [{ ...standing, phase: 'Excused', reason: 'Ignored', message: 'It is labelled to be ignored.' }];
+  return [{ ...standing, phase: 'Done' }];
+}
+
+function holdsOf(draft: Draft, subjects: readonly Subject[]): Place[] {
+  const { active, claims } = draft.state;
+  const holds: Place[] = [];
+  if (active)
+    holds.push({ key: active.key, commit: active.commit, lane: WORK_LANE, cordon: false, ...active.place });
+  for (const { key, order, immediate } of subjects) {
+    if (immediate && Object.values(claims).some(({ by }) => by.includes(key))) {
+      holds.push({ key, commit: order.current.revision.commit, lane: GATE_LANE, cordon: false });
+    }
+  }
+  return holds;
+}
+
+function warningsOf(draft: Draft, subjects: readonly Subject[]): NodeReport['warnings'] {
+  const { records, active } = draft.state;
+  const keys = new Set([...Object.keys(records), ...(active ? [active.key] : [])]);
+  const unknown = [...keys].filter((key) => !draft.input.orders.orders.has(key));
+  return [
+    ...unknown.map((key) => ({
+      message: `It records ${key}, which the store does not know, and that is left alone.`,
+    })),
+    ...subjects.flatMap(({ leftAlone, key }) => (leftAlone ? [{ key, message: leftAlone }] : [])),
+  ];
+}
+
+/** What is stored on the node, and never what is only about to be: budgets and halts are counted from this. */
+export function reportOf(
+  draft: Draft,
+  subjects: readonly Subject[],
+  line: Line,
+  next: { decided: Draft; unwritten?: Set<string> },
+): NodeReport {
+  const { node, state, input } = draft;
+  const { decided, unwritten } = next;
+  const standings = [
+    ...line.entries.map(standingOf),
+    ...subjects
+      .filter(({ immediate }) => immediate)
+      .flatMap((subject) => immediateStanding(subject, unwritten?.has(subject.key) ?? false)),
+  ];
+  const { fault } = input;
+  const stuck = ({ phase, reason }: Standing) => reason === QUEUED || isActivePhase(phase);
+  const taints = Object.keys(state.claims).filter((id) => id.startsWith('taint:'));
+  return {
+    name: node.name,
+    uid: node.uid,
+    seq: state.seq,
+    ready: draft.ready,
+    cordoned: node.unschedulable,
+    controlPlane: CONTROL_PLANE_LABELS.some((label) => label in node.labels),
+    isNew: draft.isNew,
+    neverReady: draft.neverReady,
+    claims: state.cordon?.placed ? ['cordon', ...taints] : taints,
+    standings: standings.map((standing) =>
+      fault && stuck(standing) ? { ...standing, reason: 'RequestFailing', message: fault } : standing,
+    ),
+    holds: holdsOf(draft, subjects),
+    // A node with a write ahead of it asks for nothing, since that write would spend the grant.
+    requests: unwritten
+      ? []
+      : [...decided.requests, ...(line.head && !state.active ? [requestFor(line.head)] : [])],
+    warnings: [...decided.warnings, ...warningsOf(draft, subjects)],
+  };
+}
+
+/** The report of a node whose state is damaged or too new. `seq` matches no grant. */
+export function unreadableReport(report: NodeReport): NodeReport {
+  const message = `Its ${STATE_ANNOTATION} annotation cannot be read, and is left alone. Repair or remove the annotation.`;
+  const standings = report.standings.map(({ key, commit, member }): Standing => ({
+    key,
+    commit,
+    member,
+    phase: 'Excused',
+    reason: 'UnreadableState',
+    message,
+  }));
+  return { ...report, seq: -1, standings, requests: [], warnings: [{ message }] };
+}

@@ -1,0 +1,211 @@
+import { type ActiveChange, type ChangeRecord, IGNORE_LABEL, type Labels, selects } from '#model';
+import type { Assignment, Hold, Order } from '../cluster/orders.js';
+import type { Revision } from '../fleet/fleet.js';
+import type { Demand, Kind, NodeContext, Step } from '../kind.js';
+import type { Draft } from './draft.js';
+
+/** A commit that a node should work toward, with the rollout whose budgets and halts apply. */
+export interface Goal {
+  revision: Revision;
+  assignment: Assignment;
+  hold?: Hold;
+}
+
+export const stamp = ({ uid, commit, at }: Revision) => ({ uid, commit, at });
+
+/** One resource's bearing on one node. It reads the draft, so it follows each step of the decision. */
+export class Subject {
+  readonly key: string;
+  readonly kind: Kind;
+  /** The older resource of an exclusive kind that has this node. */
+  rival?: string;
+
+  constructor(
+    readonly draft: Draft,
+    readonly order: Order,
+  ) {
+    this.key = order.key;
+    this.kind = order.kind;
+  }
+
+  get record(): ChangeRecord | undefined {
+    return this.draft.state.records[this.key];
+  }
+
+  get active(): ActiveChange | undefined {
+    const { active } = this.draft.state;
+    return active?.key === this.key ? active : undefined;
+  }
+
+  /** Whether it acts outside the node's order. */
+  get immediate(): boolean {
+    return !this.kind.work && !this.kind.marks;
+  }
+
+  get ignored(): boolean {
+    return this.draft.node.labels[IGNORE_LABEL] === 'true';
+  }
+
+  get started(): boolean {
+    const { record } = this;
+    return record !== undefined && (record.phase !== 'Pending' || record.touched === true);
+  }
+
+  revisionAt(at: number): Revision | undefined {
+    return this.order.revisions.findLast((revision) => revision.at === at);
+  }
+
+  /** The newest commit that the node has started. */
+  get held(): Revision | undefined {
+    return this.started && this.record ? this.revisionAt(this.record.at) : undefined;
+  }
+
+  /** Why Drover must not act on what the node records of this resource, if it must not. */
+  get leftAlone(): string | undefined {
+    const { record, order } = this;
+    if (!record) return undefined;
+    if (record.facts !== undefined && !this.kind.facts?.safeParse(record.facts).success) {
+      return `Its record of ${this.key} cannot be read, and is left alone.`;
+    }
+    if (this.revisionAt(record.at)) return undefined;
+    const { inForce } = order;
+    if (inForce && inForce.at > record.at && (inForce.uid === record.uid || this.selectedBy(inForce)))
+      return undefined;
+    return `It records commit ${record.commit} of ${this.key}, which the store does not know, and is left alone until a newer commit reaches it.`;
+  }
+
+  /** The node's labels without this resource's own, so that a patch which changes what it selects by does not flap. */
+  private get labels(): Labels {
+    const { node, stored } = this.draft;
+    if (!this.kind.marks) return node.labels;
+    const labels = { ...node.labels };
+    for (const [id, { by, was }] of Object.entries(stored.claims)) {
+      if (!id.startsWith('label:') || !by.includes(this.key)) continue;
+      const label = id.slice('label:'.length);
+      if (was === undefined) delete labels[label];
+      else labels[label] = was;
+    }
+    return labels;
+  }
+
+  selectedBy(revision: Revision): boolean {
+    if (this.draft.input.orders.cluster.leaving || !this.order.reaching.includes(revision.commit))
+      return false;
+    return selects(revision.spec.nodes, this.labels);
+  }
+
+  wantedBy(revision: Revision): boolean {
+    return revision.action !== 'delete' && this.selectedBy(revision);
+  }
+
+  /** Whether a commit has anything to say to the node, even if only to undo an earlier one. */
+  concerns(revision: Revision): boolean {
+    return this.selectedBy(revision) || (this.started && (this.record?.at ?? Infinity) <= revision.at);
+  }
+
+  /** Whether the rollout of a commit was aborted or replaced before it finished. */
+  abandoned(revision: Revision): boolean {
+    const { current, good, aborted } = this.order;
+    return (
+      aborted.includes(revision.commit) || (revision !== current.revision && revision !== good?.revision)
+    );
+  }
+
+  demand(revision: Revision): Demand {
+    if (revision.action === 'delete') return 'deleted';
+    const unfinished = this.held === revision && this.record?.phase !== 'Done';
+    return this.selectedBy(revision) && !(unfinished && this.abandoned(revision)) ? 'wanted' : 'withdrawn';
+  }
+
+  context(revision: Revision, demand = this.demand(revision)): NodeContext<Revision['spec'], unknown> {
+    const { node, now, input } = this.draft;
+    return {
+      change: revision,
+      demand,
+      cluster: input.orders.cluster.name,
+      node,
+      facts: this.record?.facts,
+      now,
+    };
+  }
+
+  step(revision: Revision, demand?: Demand): Step | undefined {
+    if (revision.orphan || this.draft.input.orders.cluster.leaving) return undefined;
+    return this.kind.work?.next(this.context(revision, demand));
+  }
+
+  /** Facts can come before the node starts any commit; the record then only carries them. */
+  setFacts(revision: Revision, facts: unknown): void {
+    if (facts === undefined && !this.record) return;
+    this.draft.state.records[this.key] = {
+      ...(this.record ?? { ...stamp(revision), phase: 'Pending' }),
+      facts,
+    };
+  }
+
+  setRecord(revision: Revision, record: Omit<ChangeRecord, 'uid' | 'commit' | 'at' | 'facts'>): void {
+    this.draft.state.records[this.key] = { ...stamp(revision), ...record, facts: this.record?.facts };
+  }
+
+  /** Whether the node was present when the rollout was released to its cluster. */
+  isMember({ progress, state }: Assignment): boolean {
+    return progress.releasedAt === undefined
+      ? state !== 'ended'
+      : this.draft.node.createdAt <= progress.releasedAt;
+  }
+
+  /** The commit whose gates apply. Gates do not wait for the node's turn. */
+  get governing(): Revision | undefined {
+    const { inForce, good, aborted } = this.order;
+    if (this.leftAlone) return undefined;
+    return inForce && !this.immediate && aborted.includes(inForce.commit)
+      ? (this.held ?? good?.revision)
+      : inForce;
+  }
+
+  /** The commit that the node should work toward now: the released one, else the one it has, else the last good one. */
+  get goal(): Goal | undefined {
+    const { current, good, upkeepHold } = this.order;
+    const { held } = this;
+    if (this.immediate || this.leftAlone) return undefined;
+    if (!current.hold)
+      return this.concerns(current.revision)
+        ? { revision: current.revision, assignment: current }
+        : undefined;
+
+    if (held && (!good || held.at > good.revision.at)) {
+      if (!this.abandoned(held)) return undefined;
+      return {
+        revision: held,
+        assignment: held === current.revision ? current : (good ?? current),
+        hold: upkeepHold,
+      };
+    }
+    if (!good || !this.concerns(good.revision) || (this.record?.at ?? 0) > current.revision.at)
+      return undefined;
+    // Once a commit that does not want the node is released here, the last good one must not come back to it.
+    if (current.released && !this.wantedBy(current.revision) && !held) return undefined;
+    // Catching up would disturb the host twice, where the newer commit alone does it once.
+    if (this.kind.irreversible && current.state !== 'aborted' && this.selectedBy(current.revision))
+      return undefined;
+    return { revision: good.revision, assignment: good, hold: good.hold };
+  }
+}
+
+export function subjectsOf(draft: Draft): Subject[] {
+  const { orders } = draft.input.orders;
+  const subjects = [...orders.values()].map((order) => new Subject(draft, order));
+  const born = (revision: Revision): number =>
+    revision.previous ? born(revision.previous) : revision.commit;
+  const exclusive = subjects
+    .filter(
+      (subject) =>
+        subject.kind.exclusive && subject.wantedBy(subject.order.inForce ?? subject.order.current.revision),
+    )
+    .sort((a, b) => born(a.order.current.revision) - born(b.order.current.revision));
+  for (const subject of exclusive) {
+    const first = exclusive.find(({ kind }) => kind === subject.kind);
+    if (first !== subject) subject.rival = first?.key;
+  }
+  return subjects;
+}

@@ -1,0 +1,122 @@
+import { conditionOf, HANDOVER_ANNOTATION } from '#model';
+import { type Assignment, assignmentsOf, isSkipped } from '../cluster/orders.js';
+import { takesEffectAtOnce } from '../fleet/fleet.js';
+import { ChangeRun } from './change.js';
+import type { Draft } from './draft.js';
+import { degrade, finish, forget } from './outcome.js';
+import type { Subject } from './subject.js';
+import { hasRebooted } from './task.js';
+
+/** Trying these again unasked would reboot a host again, or could not end differently. */
+const NOT_RETRIED = new Set(['RebootTimeout', 'WrongImage', 'HostUnsupported']);
+
+export const failureId = (node: string, seq: number): string => `${node}#${seq}`;
+
+/** Whether a failure halts nothing, and is retried with back-off. */
+export const isForgiven = (subject: Subject, assignment: Assignment): boolean =>
+  subject.draft.isNew && (assignment.state === 'ended' || !subject.isMember(assignment));
+
+/** Whether the node finished this rollout, and then went down while its wave still answers for it. */
+export function fellOver(subject: Subject): boolean {
+  const { draft, record, order, held } = subject;
+  if (!record?.watched || held !== order.current.revision || !order.current.watching) return false;
+  return !draft.ready && !draft.state.active?.touched && (record.touched === true || order.current.soaks);
+}
+
+/** Someone else has uncordoned the node. Their word stands, and Drover holds no claim on any later cordon. */
+export function noticeUncordon(draft: Draft): void {
+  if (draft.node.unschedulable) return;
+  delete draft.state.cordon;
+  if (draft.state.active) Object.assign(draft.state.active, { drained: undefined, inherited: undefined });
+  if (draft.node.annotations[HANDOVER_ANNOTATION] !== undefined)
+    draft.write.annotations[HANDOVER_ANNOTATION] = null;
+}
+
+export function observe(subject: Subject): void {
+  const { kind, governing, active, record } = subject;
+  if (!kind.observe || !governing || !subject.wantedBy(governing) || kind.inert?.(governing.spec)) return;
+  // The kind's own reboot is told to it by `absorb`, and must not look like anyone else's.
+  if ((active ?? record)?.intent?.reboots) return;
+  subject.setFacts(governing, kind.observe(subject.context(governing, 'wanted')));
+}
+
+/** Lets go of a node that no commit asks for any more, where that needs neither a turn nor a task. */
+function withdraw(subject: Subject): void {
+  const { held, order, record } = subject;
+  const { current, inForce } = order;
+  if (!subject.started) {
+    if (record && inForce?.action === 'delete' && inForce.at > record.at) forget(subject, inForce, 'deleted');
+    return;
+  }
+  const relabelled = held && !subject.selectedBy(held) ? held : undefined;
+  const revision = takesEffectAtOnce(current.revision) ? current.revision : relabelled;
+  if (revision && !subject.step(revision)) finish(subject, revision, subject.demand(revision));
+}
+
+function reviewFailure(
+  subject: Subject,
+  assignment: Assignment | undefined,
+  subjects: readonly Subject[],
+): void {
+  const { draft, record, held } = subject;
+  if (!held || record?.phase !== 'Degraded' || !record.failure) return;
+  const { reason = '', intent, touched, failure, failures = 1 } = record;
+
+  if (assignment && isSkipped(assignment, draft.node.name)) {
+    draft.transition(held, 'Degraded', 'Excused', { reason: 'Skipped' });
+    subject.setRecord(held, { phase: 'Excused', touched });
+    return;
+  }
+  if (!draft.ready && !draft.gated) return;
+
+  const readyAgain = (conditionOf(draft.node, 'Ready')?.since ?? 0) > failure.at;
+  const rebootedLate = intent
+    ? hasRebooted(draft, intent) || (intent.reboots === 'soft' && readyAgain)
+    : reason === 'RebootTimeout' && readyAgain;
+  if (draft.ready && (rebootedLate || reason === 'NotReadyAfterChange')) {
+    if (!draft.state.active) ChangeRun.begin(subject, held, subjects, { touched: true }).resume(intent);
+    return;
+  }
+  if (!assignment) return;
+  const asked = assignment.progress.retried?.includes(failureId(draft.node.name, failure.seq));
+  const backOff = Math.min(10 * 60_000, 10_000 * 2 ** (failures - 1));
+  if (
+    asked ||
+    (isForgiven(subject, assignment) && !NOT_RETRIED.has(reason) && draft.reached(failure.at + backOff))
+  ) {
+    draft.transition(held, 'Degraded', 'Pending', { reason: 'Retry' });
+    subject.setRecord(held, { phase: 'Pending', touched, failures });
+  }
+}
+
+/** A change that is not at work keeps the cordon only while the host it touched is left unfinished. */
+function reviewCordon(subject: Subject): void {
+  const { draft, record, held, key, order } = subject;
+  if (subject.active || !draft.holdsCordon(key)) return;
+  const unfinished =
+    subject.started &&
+    record?.phase !== 'Excused' &&
+    (record?.phase !== 'Done' || (held && subject.step(held)));
+  if (!unfinished || isSkipped(order.current, draft.node.name)) draft.releaseCordon(key);
+}
+
+/** Keeps the record of a resource that is not at work on the node true. None of this needs a grant. */
+export function upkeep(subject: Subject, subjects: readonly Subject[]): void {
+  if (subject.active || subject.leftAlone) return;
+  withdraw(subject);
+  const { held, record, draft } = subject;
+  const assignment = assignmentsOf(subject.order).find(({ revision }) => revision === held);
+  if (held && fellOver(subject)) {
+    degrade(
+      subject,
+      held,
+      'NotReadyAfterChange',
+      'The node stopped being Ready after the change, before its wave had ended.',
+    );
+  } else if (held && assignment && record?.phase === 'Excused' && !isSkipped(assignment, draft.node.name)) {
+    subject.setRecord(held, { phase: 'Pending', touched: record.touched });
+  } else {
+    reviewFailure(subject, assignment, subjects);
+  }
+  reviewCordon(subject);
+}

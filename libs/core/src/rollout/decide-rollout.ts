@@ -1,0 +1,191 @@
+import { type Cluster, type ClusterProgress, type JournalEntry, resolveCount, type Rollout } from '#model';
+import type { Fleet } from '../fleet/fleet.js';
+import { plural } from '../words.js';
+import {
+  awaitedApproval,
+  type ClusterReports,
+  clustersOf,
+  evidence,
+  progressIn,
+  unreachable,
+  type Wave,
+  wavesOf,
+} from './waves.js';
+
+export interface RolloutDecision {
+  rollout: Rollout;
+  journal: JournalEntry[];
+}
+
+/** One step of a rollout, made on a copy of it. */
+class Advance {
+  readonly rollout: Rollout;
+  readonly journal: JournalEntry[] = [];
+
+  constructor(
+    private readonly fleet: Fleet,
+    stored: Rollout,
+    private readonly reports: ClusterReports,
+    private readonly now: number,
+  ) {
+    this.rollout = structuredClone(stored);
+  }
+
+  private note(reason: string, message: string, cluster?: string): void {
+    const { key, commit } = this.rollout;
+    this.journal.push({ type: 'rollout', time: this.now, key, commit, cluster, reason, message });
+  }
+
+  private update(cluster: string, change: Partial<ClusterProgress>): void {
+    this.rollout.clusters[cluster] = { ...progressIn(this.rollout, cluster), ...change };
+  }
+
+  /** A cluster reports that it has reached its threshold; keeping that here is what makes the halt hold. */
+  haltClusters(): void {
+    for (const { name } of this.fleet.clusters) {
+      const reason = evidence(this.rollout, name, this.reports)?.halt;
+      const { halt, skipped } = progressIn(this.rollout, name);
+      if (!reason || halt || skipped === 'all') continue;
+      this.update(name, { halt: { at: this.now, reason } });
+      this.note('ClusterHalted', reason, name);
+    }
+  }
+
+  haltFleet(): void {
+    if (this.rollout.halt) return;
+    const { haltedClusters, degradedInFleet } = this.fleet.policy(this.rollout).halt;
+    const clusters = clustersOf(this.fleet, this.rollout).map(({ name }) => name);
+    const halted = clusters.flatMap((name) => {
+      const { halt } = progressIn(this.rollout, name);
+      return halt ? [`${name} halted: ${halt.reason}`] : [];
+    });
+    let [blamed, total] = [0, 0];
+    for (const name of clusters) {
+      const summary = evidence(this.rollout, name, this.reports);
+      blamed += summary?.blamed ?? 0;
+      total += summary?.nodes.total ?? 0;
+    }
+    let reason: string | undefined;
+    if (halted.length >= resolveCount(haltedClusters, clusters.length))
+      reason = `Cluster ${halted.join(' Cluster ')}`;
+    else if (degradedInFleet && blamed >= resolveCount(degradedInFleet, total)) {
+      reason = `The fleet has ${plural(blamed, 'degraded node')}, and degradedInFleet is ${degradedInFleet}.`;
+    }
+    if (!reason) return;
+    this.rollout.halt = { at: this.now, reason };
+    this.note('Halted', reason);
+  }
+
+  noteWaits(): void {
+    const waits = [...this.reports.values()].flatMap(
+      ({ rollouts }) => rollouts[this.rollout.commit]?.waitsFor ?? [],
+    );
+    this.rollout.waitsFor = [...new Set(waits)].sort((a, b) => a - b);
+  }
+
+  private get held(): boolean {
+    return Boolean(this.rollout.halt ?? this.rollout.pausedBy ?? this.fleet.pausedBy);
+  }
+
+  private canWork({ name, paused }: Cluster): boolean {
+    return !paused && !progressIn(this.rollout, name).halt && !unreachable(this.reports.get(name), this.now);
+  }
+
+  private finished({ name }: Cluster): boolean {
+    const { state, halt } = progressIn(this.rollout, name);
+    return state !== 'unreleased' && !halt && evidence(this.rollout, name, this.reports)?.open === 0;
+  }
+
+  /** Gives the places under `maxClusters` to clusters that can use them. */
+  private release(wave: Wave, clusters: Cluster[]): void {
+    const stateOf = ({ name }: Cluster) => progressIn(this.rollout, name).state;
+    for (const cluster of clusters.filter(
+      (each) => stateOf(each) === 'running' || stateOf(each) === 'parked',
+    )) {
+      const idle = !this.reports.get(cluster.name)?.rollouts[this.rollout.commit]?.nodes.active;
+      if (this.finished(cluster)) this.update(cluster.name, { state: 'finished' });
+      else if (idle && !this.canWork(cluster)) this.update(cluster.name, { state: 'parked' });
+    }
+    if (this.held) return;
+    const room =
+      resolveCount(wave.maxClusters, wave.members.length) -
+      clusters.filter((each) => stateOf(each) === 'running').length;
+    const next = ['parked', 'unreleased'].flatMap((state) =>
+      clusters.filter((each) => stateOf(each) === state && this.canWork(each)),
+    );
+    for (const { name } of next.slice(0, Math.max(0, room))) {
+      const { turn, releasedAt } = progressIn(this.rollout, name);
+      this.update(name, {
+        state: 'running',
+        turn: turn + 1,
+        wave: wave.name,
+        releasedAt: releasedAt ?? this.now,
+      });
+      if (releasedAt === undefined) this.note('ClusterReleased', `Released in wave ${wave.name}.`, name);
+    }
+  }
+
+  /** Returns whether the wave has ended. */
+  private advanceWave(wave: Wave): boolean {
+    const { progress } = wave;
+    if (progress.openedAt === undefined) {
+      if (this.held || awaitedApproval(this.rollout, wave, this.reports)) return false;
+      progress.openedAt = this.now;
+      this.rollout.waves[wave.name] = progress;
+      this.note('WaveOpened', `Wave ${wave.name} opened with ${plural(wave.members.length, 'cluster')}.`);
+    }
+    const clusters = wave.members.filter(({ name }) => progressIn(this.rollout, name).skipped !== 'all');
+    this.release(wave, clusters);
+
+    // A kind that acts at once is never still, and following its nodes' conditions must not restart its soak.
+    const { kind } = this.fleet.revision(this.rollout);
+    const settled = (cluster: Cluster) =>
+      this.finished(cluster) ||
+      (!kind.work && !kind.marks && progressIn(this.rollout, cluster.name).state === 'finished');
+    if (this.rollout.halt || !clusters.every(settled)) {
+      delete progress.settledAt;
+      return false;
+    }
+    progress.settledAt ??= this.now;
+
+    // The soak counts only if each cluster was seen after it ended: Drover itself may have been away meanwhile.
+    const soaked = wave.soak > 0 ? progress.settledAt + wave.soak : 0;
+    const vouched = ({ name }: Cluster) => {
+      const report = this.reports.get(name);
+      return !unreachable(report, this.now) && (report?.seenAt ?? 0) >= soaked;
+    };
+    if (this.held || this.now < soaked || !clusters.every(vouched)) return false;
+    if (awaitedApproval(this.rollout, wave, this.reports)) return false;
+    progress.endedAt = this.now;
+    this.note('WaveEnded', `Wave ${wave.name} ended.`);
+    return true;
+  }
+
+  advanceWaves(): void {
+    for (;;) {
+      const wave = wavesOf(this.fleet, this.rollout).find(({ progress }) => progress.endedAt === undefined);
+      if (!wave) break;
+      if (!this.advanceWave(wave)) return;
+    }
+    Object.assign(this.rollout, { state: 'ended', endedAt: this.now, waitsFor: [] });
+    this.note('Ended', 'Every wave has ended.');
+  }
+}
+
+/** The rollout job: waves, soak and halts, from one summary for each cluster. */
+export function decideRollout(
+  fleet: Fleet,
+  rollout: Rollout,
+  reports: ClusterReports,
+  now: number,
+): RolloutDecision {
+  const advance = new Advance(fleet, rollout, reports, now);
+  // An ended rollout still halts a cluster whose catching up fails.
+  if (rollout.state !== 'superseded') advance.haltClusters();
+  if (rollout.state === 'running') {
+    advance.haltFleet();
+    advance.noteWaits();
+    advance.advanceWaves();
+  }
+  return { rollout: advance.rollout, journal: advance.journal };
+}

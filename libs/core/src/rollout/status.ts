@@ -1,0 +1,203 @@
+import type {
+  Cluster,
+  ClusterStanding,
+  NodeCounts,
+  Rollout,
+  RolloutPhase,
+  RolloutStatus,
+  WaveStanding,
+} from '#model';
+import type { Fleet } from '../fleet/fleet.js';
+import { listed, moment, plural } from '../words.js';
+import {
+  awaitedApproval,
+  type ClusterReports,
+  evidence,
+  progressIn,
+  unreachable,
+  type Wave,
+  wavesOf,
+} from './waves.js';
+
+type Verdict = [RolloutPhase, reason: string];
+
+interface Scene {
+  fleet: Fleet;
+  rollout: Rollout;
+  reports: ClusterReports;
+  now: number;
+}
+
+const noNodes = (): NodeCounts => ({ total: 0, pending: 0, active: 0, done: 0, degraded: 0, excused: 0 });
+
+function sum<Counts extends Record<string, number>>(total: Counts, parts: Counts[]): Counts {
+  const result: Record<string, number> = total;
+  for (const [name, count] of parts.flatMap((part) => Object.entries(part)))
+    result[name] = (result[name] ?? 0) + count;
+  return total;
+}
+
+function clusterPhase(
+  { rollout, reports, now }: Scene,
+  cluster: Cluster,
+): Pick<ClusterStanding, 'phase' | 'reason'> {
+  const { state, halt, skipped } = progressIn(rollout, cluster.name);
+  const summary = evidence(rollout, cluster.name, reports);
+  const released = state !== 'unreleased' || rollout.state === 'ended';
+  const lost = unreachable(reports.get(cluster.name), now);
+  if (skipped === 'all') return { phase: 'Skipped' };
+  if (halt) return { phase: 'Halted', reason: halt.reason };
+  if (lost) return { phase: 'Unreachable', reason: `It is unreachable: ${lost}.` };
+  if (released && summary?.nodes.pending === 0 && summary.nodes.active === 0) return { phase: 'Finished' };
+  if (cluster.paused)
+    return { phase: 'Paused', reason: `It is paused; "drover cluster resume ${cluster.name}" lifts that.` };
+  if (!released) return { phase: 'Pending' };
+  if (summary?.waiting && summary.nodes.active === 0) return { phase: 'Waiting', reason: summary.waiting };
+  return { phase: 'Progressing', reason: summary?.waiting };
+}
+
+function waveStanding({ rollout, reports }: Scene, wave: Wave, isCurrent: boolean): WaveStanding {
+  const { openedAt, settledAt, endedAt } = wave.progress;
+  const soakEndsAt = settledAt !== undefined && wave.soak > 0 ? settledAt + wave.soak : undefined;
+  let phase: WaveStanding['phase'] = openedAt === undefined ? 'Pending' : 'Open';
+  if (endedAt !== undefined) phase = 'Ended';
+  else if (isCurrent && awaitedApproval(rollout, wave, reports)) phase = 'AwaitingApproval';
+  else if (soakEndsAt !== undefined) phase = 'Soaking';
+  return {
+    name: wave.name,
+    phase,
+    clusters: wave.members.map(({ name }) => name),
+    openedAt,
+    soakEndsAt,
+    endedAt,
+  };
+}
+
+function stalls(clusters: ClusterStanding[]): string {
+  const stalled = clusters.filter(({ reason, phase }) => reason && phase !== 'Progressing');
+  const shown = stalled.slice(0, 3).map(({ name, reason = '' }) => `Cluster ${name}: ${reason}`);
+  if (stalled.length > shown.length)
+    shown.push(`${plural(stalled.length - shown.length, 'more cluster')} waiting.`);
+  return shown.join(' ');
+}
+
+function runningVerdict(
+  { rollout, reports }: Scene,
+  wave: Wave | undefined,
+  all: ClusterStanding[],
+): Verdict {
+  if (!wave) return ['Progressing', 'The last wave is ending.'];
+  const awaited = awaitedApproval(rollout, wave, reports);
+  const command = `"drover approve ${rollout.key}"`;
+  if (awaited === 'open') return ['Waiting', `Wave ${wave.name} waits for approval: ${command}.`];
+  if (awaited === 'empty')
+    return ['Waiting', `No node of wave ${wave.name} is Done, so it proves nothing. Go on with ${command}.`];
+  const clusters = all.filter((cluster) => cluster.wave === wave.name);
+  const working = clusters.filter(({ phase }) => phase === 'Progressing').map(({ name }) => name);
+  const { settledAt } = wave.progress;
+  if (settledAt === undefined && working.length > 0) {
+    return [
+      'Progressing',
+      `Wave ${wave.name} is at work in ${listed(working, working.length)}. ${stalls(clusters)}`.trim(),
+    ];
+  }
+  if (settledAt !== undefined && wave.soak > 0) {
+    return [
+      'Waiting',
+      `Wave ${wave.name} soaks until ${moment(settledAt + wave.soak)}. ${stalls(clusters)}`.trim(),
+    ];
+  }
+  // A cluster that could be released soon will be, unless one that is waiting has its place.
+  const releasable =
+    clusters.some(({ phase }) => phase === 'Pending') && !clusters.some(({ phase }) => phase === 'Waiting');
+  return stalls(clusters) && !releasable
+    ? ['Waiting', stalls(clusters)]
+    : ['Progressing', `Wave ${wave.name} is moving on.`];
+}
+
+function endedVerdict({ rollout, reports }: Scene, clusters: ClusterStanding[], nodes: NodeCounts): Verdict {
+  const counted = clusters.filter(({ phase }) => phase !== 'Skipped');
+  const summaries = counted.map(({ name }) => evidence(rollout, name, reports));
+  const reopened = counted.filter(
+    ({ name }, index) => progressIn(rollout, name).turn > 0 && summaries[index]?.open !== 0,
+  );
+  if (reopened.some(({ phase }) => phase === 'Progressing')) return ['Progressing', 'Nodes are catching up.'];
+  if (reopened.some(({ phase }) => phase !== 'Halted')) return ['Waiting', stalls(reopened)];
+  const outcome = `${nodes.done} of ${plural(nodes.total, 'node')} done`;
+  const rest = (['degraded', 'excused', 'pending', 'active'] as const).flatMap((name) =>
+    nodes[name] > 0 ? [`${nodes[name]} ${name}`] : [],
+  );
+  const partial = reopened.length > 0 || summaries.some((summary) => summary?.short);
+  return [partial ? 'Partial' : 'Complete', `${[outcome, ...rest].join(', ')}. ${stalls(counted)}`.trim()];
+}
+
+function heldVerdict({ fleet, rollout }: Scene): Verdict | undefined {
+  const resume = `"drover resume ${rollout.key}"`;
+  if (rollout.state === 'superseded')
+    return ['Superseded', `Commit ${fleet.current(rollout.key).commit} has replaced it.`];
+  if (rollout.state === 'aborted') return ['Aborted', 'It was aborted. Nodes keep what they have.'];
+  if (rollout.halt)
+    return ['Halted', `${rollout.halt.reason} Apply a corrected spec, or go on with ${resume}.`];
+  if (rollout.pausedBy) return ['Paused', `Paused by ${rollout.pausedBy}. Go on with ${resume}.`];
+  if (fleet.pausedBy && rollout.state === 'running')
+    return ['Paused', `The fleet is paused by ${fleet.pausedBy}. Go on with "drover resume --all".`];
+  return undefined;
+}
+
+/** A rollout as users see it. Its phase is derived here and never stored, so it cannot fall behind the facts. */
+export function describeRollout(
+  fleet: Fleet,
+  rollout: Rollout,
+  reports: ClusterReports,
+  now: number,
+): RolloutStatus {
+  const scene = { fleet, rollout, reports, now };
+  const { kind, name, action, at } = fleet.revision(rollout);
+  const waves = wavesOf(fleet, rollout);
+  const current =
+    rollout.state === 'running' ? waves.find(({ progress }) => progress.endedAt === undefined) : undefined;
+  const summaryOf = (cluster: string) => reports.get(cluster)?.rollouts[rollout.commit];
+  const clusters = waves.flatMap((wave) =>
+    wave.members.map((cluster) => ({
+      name: cluster.name,
+      wave: wave.name,
+      ...clusterPhase(scene, cluster),
+      nodes: summaryOf(cluster.name)?.nodes ?? noNodes(),
+    })),
+  );
+  const nodes = sum(
+    noNodes(),
+    clusters.map((cluster) => cluster.nodes),
+  );
+  const problems = clusters.flatMap(({ name: cluster }) =>
+    (summaryOf(cluster)?.problems ?? []).map((problem) => ({ cluster, ...problem })),
+  );
+  const [phase, reason] =
+    heldVerdict(scene) ??
+    (rollout.state === 'ended'
+      ? endedVerdict(scene, clusters, nodes)
+      : runningVerdict(scene, current, clusters));
+  return {
+    kind: kind.name,
+    name,
+    commit: rollout.commit,
+    head: rollout.head,
+    action,
+    lastGood: fleet.lastGood(rollout.key)?.commit,
+    phase,
+    reason,
+    startedAt: at,
+    endedAt: rollout.endedAt,
+    nodes,
+    waves: waves.map((wave) => waveStanding(scene, wave, wave === current)),
+    clusters,
+    problems: problems.sort((a, b) => Number(b.phase === 'Degraded') - Number(a.phase === 'Degraded')),
+    counts: sum(
+      {},
+      clusters.map((cluster) => summaryOf(cluster.name)?.counts ?? {}),
+    ),
+    warnings: clusters.flatMap((cluster) =>
+      (summaryOf(cluster.name)?.warnings ?? []).map((warning) => `${cluster.name}: ${warning}`),
+    ),
+  };
+}

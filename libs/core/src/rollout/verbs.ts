@@ -1,0 +1,180 @@
+import {
+  type ClusterProgress,
+  DroverError,
+  FLEET_PAUSE,
+  type Rollout,
+  type Verb,
+  type VerbOptions,
+} from '#model';
+import type { Transaction } from '../fleet/transaction.js';
+import { plural } from '../words.js';
+import { awaitedApproval, type ClusterReports, clustersOf, progressIn, wavesOf } from './waves.js';
+
+interface Request extends VerbOptions {
+  transaction: Transaction;
+  rollout: Rollout;
+  reports: ClusterReports;
+}
+
+const refuse = (message: string) => new DroverError('conflict', message);
+const failuresIn = (reports: ClusterReports, rollout: Rollout, cluster: string) =>
+  reports.get(cluster)?.rollouts[rollout.commit]?.failures ?? [];
+
+/** Changes clusters' parts in a rollout. Each must then report afresh before what it says counts again. */
+function revise(rollout: Rollout, changes: [cluster: string, change: Partial<ClusterProgress>][]): Rollout {
+  const clusters = { ...rollout.clusters };
+  for (const [name, change] of changes) {
+    const progress = progressIn(rollout, name);
+    clusters[name] = { ...progress, ...change, turn: progress.turn + 1 };
+  }
+  return { ...rollout, clusters };
+}
+
+function pause({ transaction, rollout }: Request): string {
+  if (rollout.state === 'aborted') throw refuse(`${rollout.key} is aborted, so there is nothing to pause.`);
+  transaction.putRollout({ ...rollout, pausedBy: transaction.actor.author });
+  return `${rollout.key} is paused. Nodes whose hosts are touched will be seen through.`;
+}
+
+function resume({ transaction, rollout, reports }: Request): string {
+  const { fleet } = transaction;
+  const followed = fleet.followed(rollout.key);
+  const halted = followed.some((each) => each.halt ?? Object.values(each.clusters).some(({ halt }) => halt));
+  if (rollout.state === 'aborted' && !halted)
+    throw refuse(`${rollout.key} is aborted. Apply a new spec, or roll back.`);
+  let accepted = 0;
+  for (const each of followed) {
+    const changes = fleet.clusters.flatMap(({ name }): [string, Partial<ClusterProgress>][] => {
+      const failures = failuresIn(reports, each, name);
+      accepted += failures.length;
+      return failures.length > 0 || progressIn(each, name).halt
+        ? [[name, { halt: undefined, accepted: failures }]]
+        : [];
+    });
+    transaction.putRollout({ ...revise(each, changes), halt: undefined, pausedBy: undefined });
+  }
+  const still = fleet.pausedBy ? ' The fleet is still paused; "drover resume --all" lifts that.' : '';
+  return `${rollout.key} goes on${accepted > 0 ? `, accepting ${plural(accepted, 'degraded node')}` : ''}.${still}`;
+}
+
+function approve({ transaction, rollout, reports }: Request): string {
+  const wave = wavesOf(transaction.fleet, rollout).find(({ progress }) => progress.endedAt === undefined);
+  const awaited = wave && rollout.state === 'running' && awaitedApproval(rollout, wave, reports);
+  if (!awaited)
+    throw refuse(
+      `No wave of ${rollout.key} is waiting for approval. "drover status ${rollout.key}" says where it stands.`,
+    );
+  const progress = {
+    ...wave.progress,
+    [awaited === 'open' ? 'approvedBy' : 'emptyApprovedBy']: transaction.actor.author,
+  };
+  transaction.putRollout({ ...rollout, waves: { ...rollout.waves, [wave.name]: progress } });
+  return `Wave ${wave.name} of ${rollout.key} is approved for commit ${rollout.commit}.`;
+}
+
+function abort({ transaction, rollout }: Request): string {
+  if (rollout.state !== 'running')
+    throw refuse(
+      `The rollout of ${rollout.key} has already ${rollout.state === 'ended' ? 'ended' : 'been aborted'}.`,
+    );
+  transaction.putRollout({
+    ...rollout,
+    state: 'aborted',
+    endedAt: transaction.actor.now,
+    pausedBy: undefined,
+    waitsFor: [],
+  });
+  return `The rollout of ${rollout.key} is aborted. Nodes keep what they have.`;
+}
+
+function retry({ transaction, rollout, reports, cluster, node }: Request): string {
+  const { fleet } = transaction;
+  const names =
+    cluster === undefined ? fleet.clusters.map(({ name }) => name) : [fleet.cluster(cluster).name];
+  let [nodes, whole] = [0, 0];
+  for (const each of fleet.followed(rollout.key).filter(({ state }) => state !== 'aborted')) {
+    const changes = names.flatMap((name): [string, Partial<ClusterProgress>][] => {
+      const { skipped, state } = progressIn(each, name);
+      const failures = failuresIn(reports, each, name);
+      const retried = failures.filter((failure) => node === undefined || failure.startsWith(`${node}#`));
+      // What was skipped on purpose comes back only when it is named.
+      const wholeCluster = skipped === 'all' && cluster !== undefined && node === undefined;
+      const named = skipped !== 'all' && node !== undefined && skipped?.includes(node) ? skipped : undefined;
+      if (retried.length === 0 && !wholeCluster && !named) return [];
+      nodes += named ? 1 : retried.length;
+      whole += Number(wholeCluster);
+      const earlier = (progressIn(each, name).retried ?? []).filter((failure) => failures.includes(failure));
+      const change: Partial<ClusterProgress> = {
+        retried: [...new Set([...earlier, ...retried])],
+        skipped: wholeCluster ? undefined : (named?.filter((other) => other !== node) ?? skipped),
+        // It needs a place under `maxClusters` again.
+        state: state === 'finished' && each.state === 'running' ? 'parked' : state,
+      };
+      return [[name, change]];
+    });
+    transaction.putRollout(revise(each, changes));
+  }
+  if (nodes + whole === 0) {
+    throw refuse(
+      rollout.state === 'aborted'
+        ? `${rollout.key} is aborted. Apply a new spec, or roll back.`
+        : `${rollout.key} has no degraded or skipped node there.`,
+    );
+  }
+  const halted = rollout.halt ?? Object.values(rollout.clusters).find(({ halt }) => halt);
+  const what = whole > 0 ? `Cluster ${cluster ?? ''}` : plural(nodes, 'node');
+  return `${what} will be tried again${halted ? ` once the halt is lifted with "drover resume ${rollout.key}"` : ''}.`;
+}
+
+function skip({ transaction, rollout, cluster, node }: Request): string {
+  const { fleet } = transaction;
+  if (cluster === undefined)
+    throw new DroverError('invalid', 'Name what to skip, with --cluster and perhaps --node.');
+  if (!clustersOf(fleet, rollout).includes(fleet.cluster(cluster)))
+    throw refuse(`${rollout.key} does not select cluster ${cluster}.`);
+  for (const each of fleet.followed(rollout.key)) {
+    const { skipped = [] } = progressIn(each, cluster);
+    const change: Partial<ClusterProgress> =
+      node === undefined || skipped === 'all'
+        ? { skipped: 'all', halt: undefined }
+        : { skipped: [...new Set([...skipped, node])] };
+    transaction.putRollout(revise(each, [[cluster, change]]));
+  }
+  return `${node === undefined ? `Cluster ${cluster}` : `Node ${cluster}/${node}`} is excused from ${rollout.key}, and Drover lifts its cordons there.`;
+}
+
+const verbs = { pause, resume, approve, abort, retry, skip } satisfies Record<
+  Verb,
+  (request: Request) => string
+>;
+
+/** Carries out a verb on a resource's current rollout, and says what came of it. */
+export function steer(
+  transaction: Transaction,
+  key: string,
+  verb: Verb,
+  options: VerbOptions,
+  reports: ClusterReports,
+): string {
+  const rollout = transaction.fleet.current(key);
+  if (options.commit !== undefined && options.commit !== rollout.commit && options.commit !== rollout.head) {
+    throw refuse(`${key} is now rolling out commit ${rollout.commit}, not ${options.commit}.`);
+  }
+  const { cluster, node } = options;
+  if ((cluster ?? node) !== undefined && verb !== 'retry' && verb !== 'skip') {
+    throw new DroverError('invalid', `"${verb}" acts on a whole rollout, and takes no cluster or node.`);
+  }
+  const message = verbs[verb]({ transaction, rollout, reports, ...options });
+  transaction.audit(verb, message, { key, commit: rollout.commit, cluster, node });
+  return message;
+}
+
+export function pauseFleet(transaction: Transaction, paused: boolean): string {
+  const { author, now } = transaction.actor;
+  transaction.put({ switches: { [FLEET_PAUSE]: paused ? { by: author, at: now } : null } });
+  const message = paused
+    ? 'The fleet is paused. Nodes whose hosts are touched will be seen through.'
+    : 'The fleet goes on.';
+  transaction.audit(paused ? 'pause' : 'resume', message);
+  return message;
+}

@@ -1,0 +1,107 @@
+import {
+  type Cluster,
+  type ClusterProgress,
+  type ClusterReport,
+  LAST_WAVE,
+  own,
+  type Rollout,
+  type RolloutSummary,
+  selects,
+  type WaveProgress,
+} from '#model';
+import { type Fleet, takesEffectAtOnce } from '../fleet/fleet.js';
+import type { Policy, WavePolicy } from '../fleet/policy.js';
+
+export type ClusterReports = ReadonlyMap<string, ClusterReport>;
+
+/** A cluster whose owner has said nothing for this long is treated as unreachable. */
+export const REPORT_LIFETIME = 20_000;
+
+export interface Wave extends WavePolicy {
+  declared: boolean;
+  members: Cluster[];
+  progress: WaveProgress;
+}
+
+const lastWaveName = (policy: Policy) => (policy.waves.length > 0 ? LAST_WAVE : 'all');
+
+/** The wave that a cluster's labels put it in. */
+export const placement = (policy: Policy, cluster: Cluster): string =>
+  policy.waves.find((wave) => selects(wave.clusters, cluster.labels))?.name ?? lastWaveName(policy);
+
+export const progressIn = (rollout: Rollout, cluster: string): ClusterProgress =>
+  own(rollout.clusters, cluster) ?? { state: 'unreleased', turn: 0 };
+
+/** The clusters that a rollout selects, and those where it must undo what commits before it did. */
+export function clustersOf(fleet: Fleet, rollout: Rollout): Cluster[] {
+  const earlier = (fleet.lineages.get(rollout.key) ?? []).filter(({ commit }) => commit < rollout.commit);
+  const undone = earlier.slice(
+    Math.max(
+      0,
+      earlier.findLastIndex(({ state }) => state === 'ended'),
+    ),
+  );
+  const selectors = [...undone, rollout].map((each) => fleet.revision(each).spec.clusters);
+  return fleet.clusters.filter(({ labels }) => selectors.some((selector) => selects(selector, labels)));
+}
+
+/** The rollout's waves, in order, with their clusters as they are labelled now. */
+export function wavesOf(fleet: Fleet, rollout: Rollout): Wave[] {
+  const policy = fleet.policy(rollout);
+  const maxClusters = takesEffectAtOnce(fleet.revision(rollout)) ? '100%' : 1;
+  const last: WavePolicy = {
+    name: lastWaveName(policy),
+    clusters: 'all',
+    maxClusters,
+    soak: 0,
+    approval: false,
+  };
+  const waves = [...policy.waves, last].map((wave): Wave => ({
+    ...wave,
+    declared: wave !== last,
+    members: [],
+    progress: own(rollout.waves, wave.name) ?? {},
+  }));
+  const open = waves.find(({ progress }) => progress.endedAt === undefined);
+  for (const cluster of clustersOf(fleet, rollout)) {
+    const progress = progressIn(rollout, cluster.name);
+    const labelled = waves.find(({ name }) => name === placement(policy, cluster));
+    // A released cluster stays in the wave that took it. One that missed its wave joins the wave at work.
+    const wave = waves.find(({ name }) => name === progress.wave) ?? labelled;
+    const missed =
+      rollout.state === 'running' && wave?.progress.endedAt !== undefined && progress.state !== 'finished';
+    (missed && progress.skipped !== 'all' ? open : wave)?.members.push(cluster);
+  }
+  return waves.filter(({ declared, members }) => declared || members.length > 0 || policy.waves.length === 0);
+}
+
+/** Why nothing that a cluster last reported can be relied on, if that is so. */
+export function unreachable(report: ClusterReport | undefined, now: number): string | undefined {
+  if (!report) return 'no replica has connected to it yet';
+  return now - report.reportedAt > REPORT_LIFETIME ? 'no replica is serving it' : report.unreachable;
+}
+
+/** A cluster's account of a rollout, if it was made after the last thing that was asked of the cluster. */
+export function evidence(
+  rollout: Rollout,
+  cluster: string,
+  reports: ClusterReports,
+): RolloutSummary | undefined {
+  const summary = reports.get(cluster)?.rollouts[rollout.commit];
+  return summary?.turn === progressIn(rollout, cluster).turn ? summary : undefined;
+}
+
+/** The approval that a wave is waiting for, if any: to open, or to end although no node of it is Done. */
+export function awaitedApproval(
+  rollout: Rollout,
+  wave: Wave,
+  reports: ClusterReports,
+): 'open' | 'empty' | undefined {
+  const { openedAt, approvedBy, settledAt, emptyApprovedBy, endedAt } = wave.progress;
+  if (endedAt !== undefined) return undefined;
+  if (openedAt === undefined) return wave.approval && !approvedBy ? 'open' : undefined;
+  if (!wave.declared || settledAt === undefined || emptyApprovedBy || rollout.hurried) return undefined;
+  return wave.members.some(({ name }) => reports.get(name)?.rollouts[rollout.commit]?.done)
+    ? undefined
+    : 'empty';
+}
