@@ -1,0 +1,36 @@
+import { closest } from 'fastest-levenshtein';
+import type { z } from 'zod';
+import type { Kind, Kinds } from '#core';
+import { ClusterSpec, DroverError, RolloutSettings } from '#model';
+import { nodePatch } from './node-patch/node-patch.js';
+import { reboot } from './reboot/reboot.js';
+
+const changeKinds: Kind[] = [nodePatch, reboot];
+
+/** The kinds that change nodes. */
+export const kinds: Kinds = new Map(changeKinds.map((kind) => [kind.name, kind]));
+
+/** The schema of `spec`, for every kind of manifest. */
+export const specSchemas: ReadonlyMap<string, z.ZodType<Record<string, unknown>>> = new Map<
+  string,
+  z.ZodType<Record<string, unknown>>
+>([
+  ...changeKinds.map(({ name, spec }) => [name, spec] as const),
+  ['RolloutPolicy', RolloutSettings],
+  ['Cluster', ClusterSpec],
+]);
+
+/** The kind that a user means, in any case and in the plural too. */
+export function kindNamed(text: string): string {
+  const names = [...specSchemas.keys()];
+  const singular = text
+    .toLowerCase()
+    .replace(/ies$/, 'y')
+    .replace(/(?<=ch)es$|s$/, '');
+  const found = names.find((name) => name.toLowerCase() === singular);
+  if (found) return found;
+  throw new DroverError(
+    'not-found',
+    `There is no kind ${JSON.stringify(text)}; did you mean "${closest(text, names)}"? The kinds are ${names.join(', ')}.`,
+  );
+}

@@ -1,0 +1,82 @@
+import type { V1ContainerStatus, V1Node, V1Pod } from '@kubernetes/client-node';
+import type { Node, TaskPod, Workload } from '#model';
+
+/** The client's types as they are on the wire, where times are text. */
+export type Wire<Value> = Value extends Date
+  ? string
+  : Value extends object
+    ? { [Key in keyof Value]: Wire<Value[Key]> }
+    : Value;
+export type WireNode = Wire<V1Node>;
+export type WirePod = Wire<V1Pod>;
+
+const timeOf = (text: string | null | undefined) => (text ? Date.parse(text) : undefined);
+
+/** Keeps what Drover reads, which leaves out the bulk of a Node: its images and its managed fields. */
+export function trimNode({ metadata = {}, spec = {}, status = {} }: WireNode): Node {
+  return {
+    name: metadata.name ?? '',
+    uid: metadata.uid ?? '',
+    resourceVersion: metadata.resourceVersion ?? '',
+    createdAt: timeOf(metadata.creationTimestamp) ?? 0,
+    labels: metadata.labels ?? {},
+    annotations: metadata.annotations ?? {},
+    taints: spec.taints ?? [],
+    unschedulable: spec.unschedulable ?? false,
+    conditions: (status.conditions ?? []).map((condition) => ({
+      type: condition.type,
+      status: condition.status,
+      since: timeOf(condition.lastTransitionTime),
+      heartbeat: timeOf(condition.lastHeartbeatTime),
+    })),
+    bootId: status.nodeInfo?.bootID ?? '',
+    volumes: (status.volumesAttached ?? []).map(({ name }) => name),
+  };
+}
+
+function endOf(
+  status: NonNullable<WirePod['status']>,
+  containers: Wire<V1ContainerStatus>[],
+): TaskPod['ended'] {
+  const ended = containers.flatMap(({ state }) => state?.terminated ?? []);
+  const runner = status.containerStatuses?.[0]?.state?.terminated;
+  const last = ended.find(({ exitCode }) => exitCode !== 0) ?? runner;
+  if (last) return { exitCode: last.exitCode, reason: last.reason ?? '', message: last.message ?? '' };
+  if (status.phase !== 'Succeeded' && status.phase !== 'Failed') return undefined;
+  return {
+    exitCode: status.phase === 'Succeeded' ? 0 : undefined,
+    reason: status.reason ?? status.phase,
+    message: status.message ?? '',
+  };
+}
+
+export function trimTaskPod({ metadata = {}, spec, status = {} }: WirePod): TaskPod {
+  const containers = [...(status.initContainerStatuses ?? []), ...(status.containerStatuses ?? [])];
+  const [waiting] = containers.flatMap(({ state }) => state?.waiting ?? []);
+  return {
+    name: metadata.name ?? '',
+    uid: metadata.uid ?? '',
+    resourceVersion: metadata.resourceVersion ?? '',
+    node: spec?.nodeName ?? '',
+    deleting: Boolean(metadata.deletionTimestamp),
+    waiting: waiting && { reason: waiting.reason ?? '', message: waiting.message ?? '' },
+    ended: endOf(status, containers),
+  };
+}
+
+export function trimWorkload({ metadata = {}, spec, status }: WirePod): Workload {
+  const controller =
+    metadata.ownerReferences?.find((owner) => owner.controller) ?? metadata.ownerReferences?.[0];
+  return {
+    namespace: metadata.namespace ?? '',
+    name: metadata.name ?? '',
+    uid: metadata.uid ?? '',
+    labels: metadata.labels ?? {},
+    controller: controller && { kind: controller.kind, uid: controller.uid },
+    createdAt: timeOf(metadata.creationTimestamp) ?? 0,
+    mirror: metadata.annotations?.['kubernetes.io/config.mirror'] !== undefined,
+    emptyDir: spec?.volumes?.some(({ emptyDir }) => emptyDir) ?? false,
+    finished: status?.phase === 'Succeeded' || status?.phase === 'Failed',
+    deleting: Boolean(metadata.deletionTimestamp),
+  };
+}

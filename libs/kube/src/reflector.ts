@@ -1,0 +1,219 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { messageOf } from '#model';
+import { type Connection, hasStatus, KubeError } from './connection.js';
+import { type Collection, list } from './list.js';
+
+interface Versioned {
+  name: string;
+  uid: string;
+  resourceVersion: string;
+}
+
+type WatchEvent<Raw> =
+  | { type: 'ADDED' | 'MODIFIED' | 'DELETED' | 'BOOKMARK'; object: Raw }
+  | { type: 'ERROR'; object: { code: number; message: string } };
+
+export interface ReflectorEvents<Item> {
+  /** No `item` means that it is gone. */
+  changed(name: string, item: Item | undefined, before: Item | undefined): void;
+  /** `problem` has changed. */
+  health(): void;
+}
+
+/** The server is asked to end each watch after this long, so one that outlasts it is known to have gone silent. */
+const WATCH_SECONDS = 15;
+const WATCH_GRACE = 5000;
+/** A write of our own that the watch has not shown by then means that the watch is behind. */
+const ECHO_LIMIT = 5000;
+const BACK_OFF = { least: 250, most: 10_000 };
+export const CONNECTING = 'its first list is on its way';
+
+const isNewer = (a: string, b: string) => BigInt(a) > BigInt(b);
+
+/** Keeps a cache of one collection current, by a list and then one watch at a time, and knows when it is not. */
+export class Reflector<Raw, Item extends Versioned> {
+  private readonly cache = new Map<string, Item>();
+  private readonly stopping = new AbortController();
+  private attempt = new AbortController();
+  /** How far the watch has come. Unset, the next attempt lists. */
+  private version?: string;
+  private echo?: { version: string; sentAt: number; timer: NodeJS.Timeout };
+  private waiters: (() => void)[] = [];
+  private trouble: string | undefined = CONNECTING;
+  private proven = 0;
+
+  constructor(
+    private readonly connection: Connection,
+    private readonly collection: Collection<Raw, Item>,
+    private readonly events: ReflectorEvents<Item>,
+  ) {}
+
+  get items(): ReadonlyMap<string, Item> {
+    return this.cache;
+  }
+
+  /** Why the cache may be out of date, if there is reason to think so. */
+  get problem(): string | undefined {
+    return this.trouble;
+  }
+
+  start(): void {
+    void this.run();
+  }
+
+  stop(): void {
+    this.stopping.abort();
+    this.attempt.abort();
+    clearTimeout(this.echo?.timer);
+    this.wakeWaiters();
+  }
+
+  /** Takes an object from a direct answer, so that the next decision need not wait for the watch to bring it. */
+  offer(item: Item): void {
+    if (this.version !== undefined && isNewer(item.resourceVersion, this.version)) this.put(item);
+  }
+
+  /** Takes the answer to a write. When the watch shows that write, it has shown all that came before it was sent. */
+  wrote(item: Item, sentAt: number): void {
+    this.offer(item);
+    if (this.version === undefined) return;
+    if (!isNewer(item.resourceVersion, this.version)) this.proven = Math.max(this.proven, sentAt);
+    else
+      this.echo ??= {
+        version: item.resourceVersion,
+        sentAt,
+        timer: setTimeout(() => this.relist(), ECHO_LIMIT),
+      };
+  }
+
+  /** Makes sure that the cache has everything up to `age` milliseconds ago, by listing again if nothing else shows it. */
+  async confirm(age: number): Promise<void> {
+    const needed = Date.now() - age;
+    const next = () => new Promise<void>((resolve) => this.waiters.push(resolve));
+    if (this.proven < needed && this.echo && this.echo.sentAt >= needed)
+      await Promise.race([next(), sleep(age / 4)]);
+    while (this.proven < needed && !this.trouble && !this.stopping.signal.aborted) {
+      this.relist();
+      await next();
+    }
+  }
+
+  relist(): void {
+    if (this.version === undefined) return;
+    this.version = undefined;
+    this.attempt.abort();
+  }
+
+  private wakeWaiters(): void {
+    for (const wake of this.waiters.splice(0)) wake();
+  }
+
+  private report(problem: string | undefined): void {
+    if (problem === this.trouble) return;
+    this.trouble = problem;
+    this.events.health();
+    this.wakeWaiters();
+  }
+
+  private put(item: Item): void {
+    const before = this.cache.get(item.name);
+    if (before && !isNewer(item.resourceVersion, before.resourceVersion)) return;
+    this.cache.set(item.name, item);
+    this.events.changed(item.name, item, before);
+  }
+
+  private drop(name: string): void {
+    const before = this.cache.get(name);
+    if (this.cache.delete(name)) this.events.changed(name, undefined, before);
+  }
+
+  private reach(version: string, provenAt?: number): void {
+    this.version = version;
+    const echoed =
+      this.echo && (provenAt !== undefined || !isNewer(this.echo.version, version)) ? this.echo : undefined;
+    if (echoed) {
+      clearTimeout(echoed.timer);
+      this.echo = undefined;
+    }
+    const proof = provenAt ?? echoed?.sentAt;
+    if (proof === undefined) return;
+    this.proven = Math.max(this.proven, proof);
+    this.wakeWaiters();
+  }
+
+  private async list(signal: AbortSignal): Promise<void> {
+    const startedAt = Date.now();
+    const { items, resourceVersion } = await list(this.connection, this.collection, signal);
+    const listed = new Map(items.map((item) => [item.name, item]));
+    for (const name of [...this.cache.keys()]) if (!listed.has(name)) this.drop(name);
+    for (const item of items) {
+      // The list is the truth even where its versions are lower, as after a restore of etcd.
+      const before = this.cache.get(item.name);
+      if (before?.resourceVersion === item.resourceVersion) continue;
+      this.cache.set(item.name, item);
+      this.events.changed(item.name, item, before);
+    }
+    this.reach(resourceVersion, startedAt);
+  }
+
+  private take(line: string): void {
+    const event = JSON.parse(line) as WatchEvent<Raw>;
+    if (event.type === 'ERROR')
+      throw new KubeError(
+        event.object.code,
+        `The watch ended with ${event.object.code}: ${event.object.message}`,
+      );
+    const item = this.collection.trim(event.object);
+    if (event.type === 'DELETED') {
+      if (this.cache.get(item.name)?.uid === item.uid) this.drop(item.name);
+    } else if (event.type !== 'BOOKMARK') {
+      this.put(item);
+    }
+    this.reach(item.resourceVersion);
+  }
+
+  private async watch(signal: AbortSignal): Promise<void> {
+    const { path, query } = this.collection;
+    const watch = {
+      watch: true,
+      resourceVersion: this.version,
+      allowWatchBookmarks: true,
+      timeoutSeconds: WATCH_SECONDS,
+    };
+    await this.connection.stream(
+      { path, query: { ...query, ...watch }, signal },
+      WATCH_SECONDS * 1000 + WATCH_GRACE,
+      () => this.report(undefined),
+      (line) => {
+        if (!signal.aborted) this.take(line);
+      },
+    );
+  }
+
+  private async run(): Promise<void> {
+    let pause = BACK_OFF.least;
+    while (!this.stopping.signal.aborted) {
+      const { signal } = (this.attempt = new AbortController());
+      const startedAt = Date.now();
+      try {
+        if (this.version === undefined) await this.list(signal);
+        await this.watch(signal);
+      } catch (error) {
+        if (signal.aborted) continue;
+        // After any break the cache is trusted again only once it has been listed.
+        this.version = undefined;
+        this.report(
+          hasStatus(error, 410)
+            ? 'its watch fell too far behind, and it is being listed again'
+            : messageOf(error),
+        );
+      }
+      if (Date.now() - startedAt > BACK_OFF.most && !this.trouble) {
+        pause = BACK_OFF.least;
+        continue;
+      }
+      await sleep(pause, undefined, { signal: this.stopping.signal }).catch(() => undefined);
+      pause = Math.min(pause * 2, BACK_OFF.most);
+    }
+  }
+}
