@@ -6,6 +6,7 @@ export * from './fleet.js';
 export * from './kubeconfig.js';
 export * from './node.js';
 export * from './node-state.js';
+export * from './package-task.js';
 export * from './policy.js';
 export * from './report.js';
 export * from './resource.js';

@@ -1,0 +1,29 @@
+import type { TaskVerdict } from '#model';
+
+/** The task failed, for a reason that its message gives in the user's terms. */
+export class TaskFailure extends Error {
+  constructor(
+    message: string,
+    readonly reason: NonNullable<TaskVerdict['reason']> = 'TaskFailed',
+  ) {
+    super(message);
+  }
+}
+
+/** A signal ended the task. That says nothing of the work, so there is no verdict. */
+export class Stopped extends Error {
+  constructor(readonly signal: NodeJS.Signals) {
+    super(`Stopped by ${signal}.`);
+  }
+}
+
+/** For a file that need not exist: `undefined` if it does not, while any other error stands. */
+export function ifPresent<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch (error) {
+    const { code } = error as NodeJS.ErrnoException;
+    if (code === 'ENOENT' || code === 'ENOTDIR') return undefined;
+    throw error;
+  }
+}

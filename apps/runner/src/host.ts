@@ -1,0 +1,74 @@
+import { lstatSync, readFileSync, readlinkSync, statSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { ifPresent, TaskFailure } from './failure.js';
+
+export const HOST_PATH = '/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin';
+
+/** The machine under the pod. The runner reads and writes its files from outside; only commands go in. */
+export interface Host {
+  /** Where the host's `/` is, as the runner sees it. */
+  root: string;
+  bootId(): string;
+  /** The command line that runs `argv` on the host, in the host's folder `cwd`. */
+  enter(argv: string[], cwd: string): string[];
+}
+
+const MAX_LINKS = 40;
+
+/** Follows links as the host would. Left to the kernel, `/var/run -> /run` would lead into the runner's container. */
+function resolve(root: string, path: string): string {
+  const ahead = path.split('/');
+  let at = '/';
+  let links = 0;
+  for (let name = ahead.shift(); name !== undefined; name = ahead.shift()) {
+    const next = name === '..' ? dirname(at) : join(at, name);
+    if (next === '/' || !ifPresent(() => lstatSync(root + next))?.isSymbolicLink()) {
+      at = next;
+      continue;
+    }
+    if (++links > MAX_LINKS) throw new TaskFailure(`The host path ${path} is a loop of symbolic links.`);
+    const target = readlinkSync(root + next);
+    if (target.startsWith('/')) at = '/';
+    ahead.unshift(...target.split('/'));
+  }
+  return at;
+}
+
+/** Where the runner finds a path of the host. It need not exist. */
+export const locate = ({ root }: Host, path: string): string => root + resolve(root, path);
+
+export const exists = (host: Host, path: string): boolean =>
+  ifPresent(() => statSync(locate(host, path))) !== undefined;
+
+export const hasCommand = (host: Host, name: string): boolean =>
+  HOST_PATH.split(':').some((folder) => exists(host, join(folder, name)));
+
+const MOUNTED_ROOT = '/host';
+const INIT_ROOT = '/proc/1/root';
+
+function isSameFile(one: string, other: string): boolean {
+  const [a, b] = [one, other].map((path) => ifPresent(() => statSync(path, { bigint: true })));
+  return a !== undefined && a.dev === b?.dev && a.ino === b.ino;
+}
+
+/** The real host. Anywhere but in a task pod this throws, since process 1 would be someone's own machine. */
+export function hostOfPod(env: NodeJS.ProcessEnv): Host {
+  const refuse = (why: string) => new Error(`The runner works only in a Drover task pod, and ${why}.`);
+  if (!env.DROVER_TASK || !env.DROVER_NODE) throw refuse('DROVER_TASK or DROVER_NODE is not set');
+  if (!isSameFile(MOUNTED_ROOT, INIT_ROOT)) throw refuse(`${MOUNTED_ROOT} is not the root of process 1`);
+  if (isSameFile('/', INIT_ROOT)) throw refuse('this is not a container with hostPID');
+
+  // Found here, because a command's own PATH is for the host.
+  const nsenter = HOST_PATH.split(':')
+    .map((folder) => join(folder, 'nsenter'))
+    .find((path) => ifPresent(() => statSync(path)));
+  return {
+    root: MOUNTED_ROOT,
+    bootId: () => readFileSync(`${INIT_ROOT}/proc/sys/kernel/random/boot_id`, 'utf8').trim(),
+    enter(argv, cwd) {
+      if (!nsenter) throw new TaskFailure('The runner image has no nsenter.', 'HostUnsupported');
+      const folder = INIT_ROOT + resolve(MOUNTED_ROOT, cwd);
+      return [nsenter, '-t', '1', '-m', '-u', '-i', '-n', '-r', `-w${folder}`, '--', ...argv];
+    },
+  };
+}

@@ -1,0 +1,59 @@
+import { closeSync } from 'node:fs';
+import type { TaskRequest, TaskVerdict } from '#model';
+import { Stopped, TaskFailure } from './failure.js';
+import { lockHost } from './lock.js';
+import { type Action, type Surroundings, Task } from './task.js';
+
+const FINISHED = 'finished';
+
+function parseRequest(text: string): TaskRequest {
+  const request = JSON.parse(text) as Partial<TaskRequest> | null;
+  const { v, intent, bootId, action, input } = request ?? {};
+  if (v !== 1 || !intent || !action || bootId === undefined)
+    throw new TaskFailure('DROVER_TASK is not a request of version 1.');
+  return { v, intent, bootId, action, input };
+}
+
+async function act(request: TaskRequest, action: Action, surroundings: Surroundings): Promise<unknown> {
+  // The service that wrote the input also shipped this runner, so the two agree on its type.
+  const input = request.input as never;
+  if (!action.changesHost) return action.run(new Task(request, surroundings), input);
+
+  const lock = await lockHost(surroundings.host, surroundings.output, surroundings.stop);
+  try {
+    const task = new Task(request, surroundings, lock);
+    task.receipts.prune(Date.now());
+    const finished = task.receipts.read(FINISHED);
+    if (finished) {
+      task.output.say('an earlier attempt finished this task');
+      return finished.details;
+    }
+    const details: unknown = await action.run(task, input);
+    task.receipts.write(FINISHED, { details });
+    return details;
+  } finally {
+    closeSync(lock);
+  }
+}
+
+/** Carries out the request in `DROVER_TASK`. It throws only `Stopped`; every other end is a verdict. */
+export async function perform(
+  actions: ReadonlyMap<string, Action>,
+  surroundings: Surroundings,
+): Promise<TaskVerdict> {
+  const { env, output, stop } = surroundings;
+  try {
+    const request = parseRequest(env.DROVER_TASK ?? '');
+    const action = actions.get(request.action);
+    if (!action) throw new TaskFailure(`This runner has no action "${request.action}".`);
+    return { v: 1, ok: true, details: await act(request, action, surroundings) };
+  } catch (error) {
+    // What fails while the pod is being stopped may have failed for that reason alone.
+    stop.throwIfAborted();
+    if (error instanceof Stopped) throw error;
+    const { message } = error as Error;
+    output.say(message);
+    const reason = error instanceof TaskFailure ? error.reason : 'TaskFailed';
+    return { v: 1, ok: false, reason, message, output: output.tail };
+  }
+}

@@ -1,0 +1,34 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { TaskFailure } from './failure.js';
+import { hasCommand } from './host.js';
+import type { Task } from './task.js';
+
+const ISSUED = 'reboot-issued';
+/** 128 plus SIGHUP, SIGKILL or SIGTERM: the shutdown that a command began has reached the command. */
+const KILLED_BY_SHUTDOWN = [129, 137, 143];
+
+/**
+ * Runs a command that reboots the host, at most once for the intent and only in the boot that the request names. It
+ * returns only if there is nothing to do. Having run the command, it holds the host lock until the pod is killed.
+ */
+export async function rebootOnce(task: Task, argv: [string, ...string[]]): Promise<void> {
+  const { host, output, receipts, request } = task;
+  if (request.bootId === '')
+    throw new TaskFailure('The node reports no boot ID, so a reboot cannot be guarded.', 'HostUnsupported');
+  if (host.bootId() !== request.bootId) return output.say('the host has already rebooted');
+  if (receipts.read(ISSUED)) return output.say('an earlier attempt issued this reboot');
+  if (!hasCommand(host, argv[0]))
+    throw new TaskFailure(`The host has no "${argv[0]}" command.`, 'HostUnsupported');
+
+  task.stop.throwIfAborted();
+  // The receipt comes first: a crash in between costs a reboot that times out, and never a second one.
+  receipts.write(ISSUED);
+  output.say(`rebooting with "${argv.join(' ')}"`);
+  const { ok, exitCode } = await task.attempt({ argv, accept: [0, ...KILLED_BY_SHUTDOWN] });
+  if (!ok) {
+    task.stop.throwIfAborted();
+    receipts.forget(ISSUED);
+    throw new TaskFailure(`"${argv.join(' ')}" exited with code ${exitCode}, and the host did not reboot.`);
+  }
+  for (;;) await sleep(60_000, undefined, { signal: task.stop });
+}

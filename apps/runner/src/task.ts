@@ -1,0 +1,127 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import type { TaskRequest } from '#model';
+import { Stopped, TaskFailure } from './failure.js';
+import { type Host, HOST_PATH } from './host.js';
+import type { Output } from './output.js';
+import { Receipts } from './receipts.js';
+import { Spool } from './spool.js';
+
+export interface Command {
+  /** Run on the host as it is, with no shell. */
+  argv: string[];
+  cwd?: string;
+  env?: Record<string, string>;
+  /** The exit codes that mean success. Default 0. */
+  accept?: number[];
+  /** The key of its receipt. A command that has succeeded under this key and intent is not run again. */
+  once?: string;
+  /** Return the standard output, and keep it out of the task's own. */
+  capture?: boolean;
+  /** A file, as the runner sees it, that keeps the standard output. Errors go beside it, in `.err`. */
+  log?: string;
+}
+
+export interface Result {
+  ok: boolean;
+  exitCode: number;
+  stdout: string;
+}
+
+export interface Surroundings {
+  host: Host;
+  output: Output;
+  /** The container's environment. */
+  env: NodeJS.ProcessEnv;
+  /** Aborted with a `Stopped` when the pod is told to end. */
+  stop: AbortSignal;
+}
+
+export interface Action<Input = never> {
+  /** An action that changes the host runs under its lock, and once for an intent. */
+  changesHost: boolean;
+  /** Resolves to the verdict's details, or throws a `TaskFailure`. */
+  run(task: Task, input: Input): unknown;
+}
+
+/**
+ * Stands between the runner and each command, and so outlives a runner that is killed. It holds the lock (descriptor 3)
+ * for as long as the command runs, keeps it from any daemon that the command leaves behind, and writes the receipt.
+ */
+const WARDEN = `("$@") 3>&-; code=$?; printf '{"v":1,"exitCode":%d}' $code > "$0"; exit $code`;
+const FOLLOW_MS = 100;
+
+/** What an action works with. */
+export class Task {
+  readonly host: Host;
+  readonly output: Output;
+  readonly env: NodeJS.ProcessEnv;
+  readonly stop: AbortSignal;
+  readonly receipts: Receipts;
+
+  constructor(
+    readonly request: TaskRequest,
+    { host, output, env, stop }: Surroundings,
+    private readonly lock?: number,
+  ) {
+    this.host = host;
+    this.output = output;
+    this.env = env;
+    this.stop = stop;
+    this.receipts = new Receipts(host, request.intent);
+  }
+
+  /** Runs a command to its end. A pod that is told to stop lets it finish, and starts no other. */
+  async attempt(command: Command): Promise<Result> {
+    const { accept = [0], once: key } = command;
+    const earlier = key === undefined ? undefined : this.receipts.read(key)?.exitCode;
+    if (earlier !== undefined && accept.includes(earlier)) {
+      this.output.say('an earlier attempt finished this');
+      return { ok: true, exitCode: earlier, stdout: '' };
+    }
+    this.stop.throwIfAborted();
+    const { exitCode, stdout } = await this.#spawn(command);
+    return { ok: accept.includes(exitCode), exitCode, stdout };
+  }
+
+  /** Like `attempt`, but a command that fails fails the task. */
+  async run(command: Command): Promise<Result> {
+    const result = await this.attempt(command);
+    if (result.ok) return result;
+    throw new TaskFailure(`"${command.argv.join(' ')}" exited with code ${result.exitCode}.`);
+  }
+
+  async #spawn({ argv, cwd = '/', env, once: key, capture, log }: Command) {
+    const entered = this.host.enter(argv, cwd);
+    const receipt = key === undefined ? '/dev/null' : this.receipts.file(key);
+    const scratch = mkdtempSync(join(tmpdir(), 'drover-command-'));
+    const file = log ?? join(scratch, 'log');
+    let stdout = '';
+    const out = new Spool(file, (text) => {
+      if (capture) stdout += text;
+      else this.output.write(text);
+    });
+    const err = new Spool(`${file}.err`, (text) => this.output.write(text));
+    const follow = setInterval(() => [out, err].forEach((spool) => spool.drain()), FOLLOW_MS);
+    let ended;
+    try {
+      const child = spawn('/bin/sh', ['-c', WARDEN, receipt, ...entered], {
+        env: { PATH: HOST_PATH, HOME: '/root', ...env },
+        stdio: ['ignore', out.fd, err.fd, this.lock ?? 'ignore'],
+        detached: true,
+      });
+      ended = (await once(child, 'exit')) as [number, null] | [null, NodeJS.Signals];
+    } finally {
+      clearInterval(follow);
+      out.close();
+      err.close();
+      rmSync(scratch, { recursive: true });
+    }
+    // The warden dies of a signal only when the whole container or host is being stopped.
+    if (ended[0] === null) throw new Stopped(ended[1]);
+    return { exitCode: ended[0], stdout };
+  }
+}
