@@ -1,0 +1,21 @@
+import type { WirePod } from '#kube';
+import type { PathProbeInput, TaskRequest, TaskVerdict } from '#model';
+import type { SimulatedHost } from './host.js';
+
+/** How a task ends: with a verdict, with only an exit code as when its container is killed, or by a reboot. */
+export type TaskEnd = { verdict: Omit<TaskVerdict, 'v'> } | { exitCode: number } | { reboot: true };
+
+/** Stands in for one of the runner's actions. Add one with `cluster.nodes.actions.set(name, action)`. */
+export type TaskAction = (
+  request: TaskRequest,
+  host: SimulatedHost,
+  pod: WirePod,
+) => TaskEnd | Promise<TaskEnd>;
+
+export const BUILT_IN_ACTIONS: Record<string, TaskAction> = {
+  // Like the runner, it reboots only the boot in which the intent was written.
+  reboot: ({ bootId }, host) => (bootId === host.bootId ? { reboot: true } : { verdict: { ok: true } }),
+  'probe-path': ({ input }, host) => ({
+    verdict: { ok: true, details: { exists: host.files.has((input as PathProbeInput).path) } },
+  }),
+};
