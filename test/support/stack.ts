@@ -1,0 +1,126 @@
+import { randomBytes } from 'node:crypto';
+import { mkdtemp, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { afterAll, afterEach, beforeAll } from '@jest/globals';
+import { Redis } from 'ioredis';
+import { type ClusterOptions, freePort, type LocalRedis, Sandbox, startRedis } from '#sandbox';
+import { Drover } from './drover.js';
+import { TestCluster } from './test-cluster.js';
+
+export interface StackOptions<Name extends string> extends ClusterOptions {
+  clusters: readonly Name[];
+  /** With `false`, servers, nodes and Redis last from one test to the next, for a file that sets them up once. */
+  wipe?: boolean;
+}
+
+/** Real API servers and a real Redis, shared by the tests of one file. */
+export class Stack<Name extends string = string> {
+  readonly token = randomBytes(24).toString('hex');
+  readonly encryptionKey = randomBytes(32).toString('base64');
+  readonly clusters = {} as Record<Name, TestCluster>;
+  private readonly servers: Drover[] = [];
+  private startedSandbox?: Sandbox;
+  private startedRedis?: LocalRedis;
+
+  get sandbox(): Sandbox {
+    if (!this.startedSandbox)
+      throw new Error('The stack starts in beforeAll. Use it inside a test or a hook.');
+    return this.startedSandbox;
+  }
+
+  get redis(): LocalRedis {
+    if (!this.startedRedis) throw new Error('The stack starts in beforeAll. Use it inside a test or a hook.');
+    return this.startedRedis;
+  }
+
+  /** Starts a server. Each further call starts another replica. A variable set to `undefined` is left out. */
+  async serve(env: NodeJS.ProcessEnv = {}): Promise<Drover> {
+    const drover = new Drover({
+      port: await freePort(),
+      dataDir: await this.folder(),
+      token: this.token,
+      env: {
+        DROVER_REDIS_URL: this.redis.url,
+        DROVER_ADMIN_TOKEN: this.token,
+        DROVER_ENCRYPTION_KEY: this.encryptionKey,
+        DROVER_LEASE: '3s',
+        ...env,
+      },
+    });
+    this.servers.push(drover);
+    return drover.start();
+  }
+
+  /** A new empty folder that goes with the stack. */
+  folder(): Promise<string> {
+    return mkdtemp(join(this.sandbox.dir, 'scratch-'));
+  }
+
+  /** Writes a file for the CLI to read, and returns its path. */
+  async file(name: string, content: string | object): Promise<string> {
+    const path = join(await this.folder(), name);
+    await writeFile(path, typeof content === 'string' ? content : JSON.stringify(content));
+    return path;
+  }
+
+  async withRedis<Result>(use: (client: Redis) => Promise<Result>): Promise<Result> {
+    const client = new Redis(this.redis.url, { retryStrategy: () => null });
+    try {
+      return await use(client.on('error', () => undefined));
+    } finally {
+      client.disconnect();
+    }
+  }
+
+  async start({ clusters, ...options }: StackOptions<Name>): Promise<void> {
+    const sandbox = (this.startedSandbox = await Sandbox.start());
+    this.startedRedis = await startRedis({ dir: await this.folder() });
+    await Promise.all(
+      clusters.map(async (name) => {
+        this.clusters[name] = await TestCluster.of(await sandbox.addCluster(name, options));
+      }),
+    );
+  }
+
+  /** Kills every server, and empties Redis and the clusters. */
+  async wipe(): Promise<void> {
+    await this.killServers();
+    await this.redis.restart();
+    await this.withRedis((client) => client.flushall());
+    await Promise.all(Object.values<TestCluster>(this.clusters).map((cluster) => cluster.wipe()));
+  }
+
+  async stop(): Promise<void> {
+    await this.killServers();
+    for (const cluster of Object.values<TestCluster>(this.clusters)) cluster.close();
+    await this.startedRedis?.stop();
+    await this.startedSandbox?.stop();
+  }
+
+  private async killServers(): Promise<void> {
+    await Promise.all(this.servers.splice(0).map((drover) => drover.kill()));
+  }
+}
+
+/**
+ * Gives a test file its stack, and wipes it after each test.
+ *
+ *     const stack = useStack({ clusters: ['eu'] });
+ *
+ *     test('every node reboots once', async () => {
+ *       const { eu } = stack.clusters;
+ *       await eu.nodes.addMany(3);
+ *       const drover = await stack.serve();
+ *       await drover.addCluster(eu);
+ *       await drover.apply(reboot('kernel'));
+ *       await drover.until('Reboot/kernel', 'Complete');
+ *       expect(eu.reboots).toEqual([1, 1, 1]);
+ *     });
+ */
+export function useStack<const Name extends string>(options: StackOptions<Name>): Stack<Name> {
+  const stack = new Stack<Name>();
+  beforeAll(() => stack.start(options));
+  if (options.wipe !== false) afterEach(() => stack.wipe());
+  afterAll(() => stack.stop());
+  return stack;
+}
