@@ -24,8 +24,10 @@ export async function eventually<Result>(
 
 /** Runs `check` again and again for `time` milliseconds, to show that something does not happen. */
 export async function consistently(check: () => unknown, time = 1500): Promise<void> {
-  for (const deadline = Date.now() + time; ; await sleep(100)) {
+  const deadline = Date.now() + time;
+  for (;;) {
     if ((await check()) === false) throw new Error(`No longer true: ${check.toString()}`);
     if (Date.now() > deadline) return;
+    await sleep(100);
   }
 }

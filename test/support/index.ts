@@ -5,5 +5,6 @@ export * from './faulty-proxy.js';
 export * from './history.js';
 export * from './invariants.js';
 export * from './manifests.js';
+export * from './processes.js';
 export * from './stack.js';
 export * from './test-cluster.js';

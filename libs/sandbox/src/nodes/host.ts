@@ -174,7 +174,10 @@ export class SimulatedHost {
 
   private async shutDown(record: PodRecord, remaining: number): Promise<void> {
     if (remaining === Infinity) return;
-    if (remaining > 0) return this.inBackground(this.wait(remaining).then(() => this.queue(record)));
+    if (remaining > 0) {
+      this.inBackground(this.wait(remaining).then(() => this.queue(record)));
+      return;
+    }
     record.stage = 'removed';
     await this.api.removePod(record.pod);
   }
