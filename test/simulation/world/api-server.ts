@@ -1,0 +1,101 @@
+import type { Launch } from '#core';
+import type { Node, TaskPod } from '#model';
+import type { PatchOperation } from '../../../libs/kube/src/node-patch.js';
+import type { Happening, Recorded } from '../../invariants/history.js';
+import type { Clock } from './clock.js';
+import type { Host } from './host.js';
+import { patched } from './json-patch.js';
+
+export type WatchEvent = { deleted?: boolean } & ({ node: Node } | { pod: TaskPod });
+
+/** One cluster's API server. It keeps every version of what it stores, for the invariant checker. */
+export class ApiServer {
+  readonly nodes = new Map<string, Node>();
+  readonly pods = new Map<string, TaskPod>();
+  readonly hosts = new Map<string, Host>();
+  readonly history: Recorded[] = [];
+  readonly watchers = new Set<(event: WatchEvent) => void>();
+  /** Whether Drover can reach it. Its own kubelets always can. */
+  reachable = true;
+  /** Set to refuse task pods, as an admission webhook would. */
+  refusesPods?: string;
+  /** Drover's write requests, refused ones included. */
+  writes = 0;
+  private version = 0;
+
+  constructor(
+    readonly name: string,
+    private readonly clock: Clock,
+  ) {}
+
+  /** Unique in the cluster, and rising. */
+  nextVersion(): string {
+    return String(++this.version);
+  }
+
+  record(happening: Happening): void {
+    this.history.push({ ...happening, time: this.clock.now });
+  }
+
+  private announce(event: WatchEvent): void {
+    for (const watcher of this.watchers) watcher(event);
+  }
+
+  putNode(changed: Node): Node {
+    const node = { ...changed, resourceVersion: this.nextVersion() };
+    this.nodes.set(node.name, node);
+    this.record({ type: 'node', node });
+    this.announce({ node });
+    return node;
+  }
+
+  deleteNode(name: string): void {
+    const last = this.nodes.get(name);
+    if (!last) return;
+    const node = { ...last, resourceVersion: this.nextVersion() };
+    this.nodes.delete(name);
+    this.record({ type: 'node-deleted', node });
+    this.announce({ node, deleted: true });
+    for (const pod of this.podsOn(name)) this.deletePod(pod.name);
+  }
+
+  /** Returns nothing if the node is gone or a test failed. */
+  patchNode(name: string, operations: readonly PatchOperation[]): Node | undefined {
+    const node = this.nodes.get(name);
+    const result = node && patched(node, operations);
+    return result && this.putNode(result);
+  }
+
+  podsOn(node: string): TaskPod[] {
+    return [...this.pods.values()].filter((pod) => pod.node === node);
+  }
+
+  /** Returns the pod of that name, whoever made it. */
+  createPod(node: string, launch: Launch): TaskPod {
+    const existing = this.pods.get(launch.pod);
+    if (existing) return existing;
+    const version = this.nextVersion();
+    const pod = { name: launch.pod, uid: `pod-${version}`, resourceVersion: version, node, deleting: false };
+    this.pods.set(pod.name, pod);
+    this.record({ type: 'pod', pod: { name: pod.name, node, task: launch.task } });
+    this.announce({ pod });
+    this.hosts.get(node)?.accept(pod, launch);
+    return pod;
+  }
+
+  setPodStatus({ name, uid }: TaskPod, status: Pick<TaskPod, 'waiting' | 'ended'>): void {
+    const stored = this.pods.get(name);
+    if (stored?.uid !== uid || stored.ended) return;
+    const pod = { ...stored, waiting: undefined, ...status, resourceVersion: this.nextVersion() };
+    this.pods.set(name, pod);
+    this.announce({ pod });
+  }
+
+  deletePod(name: string): void {
+    const pod = this.pods.get(name);
+    if (!pod) return;
+    this.pods.delete(name);
+    this.record({ type: 'pod-deleted', pod: { name, node: pod.node } });
+    this.announce({ pod: { ...pod, resourceVersion: this.nextVersion() }, deleted: true });
+  }
+}

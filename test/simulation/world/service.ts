@@ -1,0 +1,122 @@
+import {
+  type ClusterReports,
+  decideRollout,
+  describeRollout,
+  Fleet,
+  type Kinds,
+  same,
+  Transaction,
+} from '#core';
+import type { ClusterReport } from '#model';
+import type { ApiServer } from './api-server.js';
+import type { Clock, Timer } from './clock.js';
+import { Owner, type Surroundings } from './owner.js';
+import { Store } from './store.js';
+import type { Weather } from './weather.js';
+
+/** Drover as a whole: the store, an owner for each registered cluster, and the rollout job. */
+export class Service implements Surroundings {
+  store = new Store();
+  fleet: Fleet;
+  readonly owners = new Map<string, Owner>();
+  running = true;
+  private rolloutJob?: Timer;
+
+  constructor(
+    readonly clock: Clock,
+    readonly weather: Weather,
+    private readonly servers: ReadonlyMap<string, ApiServer>,
+    kinds: Kinds,
+  ) {
+    this.fleet = new Fleet(this.store.control, kinds);
+  }
+
+  /** Owners vouch for their summaries all the time, which costs the simulation nothing until someone asks. */
+  get reports(): ClusterReports {
+    const reports = new Map<string, ClusterReport>();
+    for (const name of this.fleet.state.clusters.keys()) {
+      const records = this.store.of(name);
+      if (this.owners.has(name)) {
+        records.reportedAt = this.clock.now;
+        if (this.servers.get(name)?.reachable) records.seenAt = this.clock.now;
+      }
+      const { summary, reportedAt, seenAt } = records;
+      if (summary) reports.set(name, { ...summary, reportedAt, seenAt });
+    }
+    return reports;
+  }
+
+  /** Changes the control state, whole or not at all. */
+  transact<Result>(change: (transaction: Transaction) => Result, author = 'ops'): Result {
+    const transaction = new Transaction(this.fleet, { author, now: this.clock.now });
+    const result = change(transaction);
+    this.store.journal.push(...transaction.journal);
+    if (transaction.fleet !== this.fleet) {
+      this.fleet = transaction.fleet;
+      this.store.control = this.fleet.state;
+      this.spreadOrders();
+    }
+    return result;
+  }
+
+  private spreadOrders(): void {
+    if (!this.running) return;
+    for (const [name, api] of this.servers) {
+      const owner = this.owners.get(name);
+      if (!this.fleet.state.clusters.has(name)) {
+        owner?.stop();
+        this.owners.delete(name);
+      } else if (owner) this.clock.after(this.weather.lag(), () => owner.takeOrders());
+      else this.owners.set(name, new Owner(api, this));
+    }
+    this.summaryChanged();
+  }
+
+  summaryChanged(): void {
+    this.queueRolloutJob(this.clock.now);
+  }
+
+  private queueRolloutJob(time: number): void {
+    if (this.rolloutJob?.action && this.rolloutJob.time <= time) return;
+    delete this.rolloutJob?.action;
+    this.rolloutJob = this.clock.after(time - this.clock.now, () => {
+      this.rolloutJob = undefined;
+      if (this.running) this.runRolloutJob();
+    });
+  }
+
+  private runRolloutJob(): void {
+    const { reports, fleet } = this;
+    const { now } = this.clock;
+    for (const stored of [...fleet.lineages.keys()].flatMap((key) => fleet.followed(key))) {
+      const { rollout, journal } = decideRollout(this.fleet, stored, reports, now);
+      if (!same(rollout, stored)) {
+        this.transact((transaction) => {
+          transaction.putRollout(rollout);
+          transaction.journal.push(...journal);
+        }, 'drover');
+      }
+      const soaking = Object.values(rollout.waves).some((wave) => wave.settledAt && !wave.endedAt);
+      for (const { soakEndsAt = 0 } of soaking
+        ? describeRollout(this.fleet, rollout, reports, now).waves
+        : [])
+        if (soakEndsAt > now) this.queueRolloutJob(soakEndsAt);
+    }
+  }
+
+  /** Kills the process. With `lingers`, the node jobs that are under way still run to their end. */
+  stop(lingers = false): void {
+    this.running = false;
+    for (const owner of this.owners.values()) owner.stop(lingers);
+    this.owners.clear();
+  }
+
+  /** Starts a new process, on the store as it is or on another. */
+  start(store = this.store): void {
+    if (this.running) this.stop();
+    this.store = store;
+    this.fleet = new Fleet(store.control, this.fleet.kinds);
+    this.running = true;
+    this.spreadOrders();
+  }
+}

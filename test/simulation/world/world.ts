@@ -1,0 +1,205 @@
+import {
+  apply,
+  type ApplyOptions,
+  describeRollout,
+  explainNode,
+  type Kinds,
+  pauseFleet,
+  putCluster,
+  remove,
+  rollback,
+  steer,
+} from '#core';
+import { kinds, readManifests, type ReadOptions } from '#kinds';
+import {
+  type ApplyResult,
+  type Cluster,
+  type Labels,
+  millis,
+  type RollbackOptions,
+  type RolloutStatus,
+  type Standing,
+  type Verb,
+  type VerbOptions,
+} from '#model';
+import { ApiServer } from './api-server.js';
+import { Clock, EPOCH } from './clock.js';
+import { Host, type HostOptions } from './host.js';
+import { Service } from './service.js';
+import { Store } from './store.js';
+import { calm } from './weather.js';
+
+export interface ClusterOptions extends Partial<Pick<Cluster, 'labels' | 'maxUnavailable' | 'paused'>> {
+  /** How many nodes, named n1, n2 and so on; or the labels of each, by name. */
+  nodes: number | Record<string, Labels>;
+}
+
+const DAY = millis('24h');
+
+/**
+ * A fleet in memory, with the real `core` in charge of it. Nothing happens until the clock is run.
+ * A host is named `cluster/node`, and a resource `Kind/name`.
+ */
+export class World {
+  readonly clock = new Clock();
+  readonly weather = calm();
+  readonly servers = new Map<string, ApiServer>();
+  readonly drover: Service;
+
+  constructor(clusters: Record<string, ClusterOptions> = {}, known: Kinds = kinds) {
+    this.drover = new Service(this.clock, this.weather, this.servers, known);
+    for (const [name, options] of Object.entries(clusters)) this.addCluster(name, options);
+  }
+
+  // The fleet
+
+  /** Returns the host work for which the cluster was left paused. */
+  addCluster(name: string, { nodes, ...settings }: ClusterOptions): string[] {
+    this.servers.set(name, new ApiServer(name, this.clock));
+    const named =
+      typeof nodes === 'number'
+        ? Array.from({ length: nodes }, (_, index) => [`n${index + 1}`, {}] as const)
+        : Object.entries(nodes);
+    for (const [node, labels] of named) this.join(`${name}/${node}`, { labels, age: DAY });
+    return this.setCluster(name, settings);
+  }
+
+  setCluster(name: string, settings: Partial<Cluster>): string[] {
+    const defaults = { labels: {}, concurrency: 32, qps: 200, maxUnavailable: '10%', paused: false };
+    const identity = { name, uid: `uid-${name}`, server: `https://${name}.test`, addedAt: this.clock.now };
+    const before = this.drover.fleet.state.clusters.get(name);
+    return this.drover.transact((each) =>
+      putCluster(each, { ...defaults, ...identity, ...before, ...settings }),
+    );
+  }
+
+  api(cluster: string): ApiServer {
+    const api = this.servers.get(cluster);
+    if (!api) throw new Error(`There is no cluster ${cluster}.`);
+    return api;
+  }
+
+  /** A new machine registers its Node. It replaces any that had the name. */
+  join(path: string, options?: HostOptions): Host {
+    const [cluster = '', name = ''] = path.split('/');
+    this.api(cluster).hosts.get(name)?.delete();
+    return new Host(name, this.api(cluster), this.clock, options);
+  }
+
+  host(path: string): Host {
+    const [cluster = '', name = ''] = path.split('/');
+    const host = this.api(cluster).hosts.get(name);
+    if (!host) throw new Error(`There is no host ${path}.`);
+    return host;
+  }
+
+  /** The paths of the hosts that pass a test. */
+  hosts(test: (host: Host) => unknown = () => true): string[] {
+    return [...this.servers.values()].flatMap((api) =>
+      [...api.hosts.values()].filter(test).map(({ name }) => `${api.name}/${name}`),
+    );
+  }
+
+  setReachable(cluster: string, reachable: boolean): void {
+    this.api(cluster).reachable = reachable;
+    this.drover.owners.get(cluster)?.reconnect();
+  }
+
+  /** Redis comes back empty, and someone registers the clusters again. */
+  loseStore(): void {
+    const { clusters } = this.drover.fleet;
+    this.drover.start(new Store());
+    for (const cluster of clusters) this.setCluster(cluster.name, cluster);
+  }
+
+  // What users do
+
+  /** Takes YAML, which may be indented as a whole. */
+  apply(text: string, options: ApplyOptions & ReadOptions = {}): ApplyResult {
+    const [indent = ''] = /^ *(?=\S)/m.exec(text) ?? [];
+    const file = { name: 'scenario.yaml', text: text.replaceAll(new RegExp(`^${indent}`, 'gm'), '') };
+    const { resources } = readManifests([file], options);
+    const counts = (key: string) => this.status(key).counts;
+    return this.drover.transact((each) => apply(each, resources, { counts, ...options }));
+  }
+
+  delete(key: string, options: { orphan?: boolean } = {}): void {
+    this.drover.transact((each) => remove(each, key, options));
+  }
+
+  rollback(key: string, options: RollbackOptions = {}): void {
+    this.drover.transact((each) => rollback(each, key, options));
+  }
+
+  steer(verb: Verb, key: string, options: VerbOptions = {}): string {
+    return this.drover.transact((each) => steer(each, key, verb, options, this.drover.reports));
+  }
+
+  pauseFleet(paused = true): void {
+    this.drover.transact((each) => pauseFleet(each, paused));
+  }
+
+  // Time
+
+  run(duration: string | number): void {
+    const end = this.clock.now + (typeof duration === 'string' ? millis(duration) : duration);
+    this.clock.advance(end);
+    this.clock.now = end;
+  }
+
+  /** Stops at the very event that makes `reached` true. */
+  runUntil(reached: () => unknown): void {
+    if (!this.clock.advance(this.clock.now + DAY, () => Boolean(reached())))
+      throw new Error(`It never came to pass that ${reached.toString()}\n${this.transcript().join('\n')}`);
+  }
+
+  /** Runs until nothing is left to happen: no job, no deadline and no soak. */
+  settle(): void {
+    this.clock.advance(this.clock.now + DAY);
+    if (!this.clock.idle) throw new Error('The world is still busy after a day.');
+  }
+
+  // What users see
+
+  status(key: string, commit?: number): RolloutStatus {
+    const { fleet, reports } = this.drover;
+    const rollout = fleet.state.rollouts.get(String(commit)) ?? fleet.current(key);
+    return describeRollout(fleet, rollout, reports, this.clock.now);
+  }
+
+  /** Where a node stands with the newest commit of a resource. */
+  standing(path: string, key: string): Standing | undefined {
+    const [cluster = '', name = ''] = path.split('/');
+    return this.drover.store
+      .of(cluster)
+      .reports.get(name)
+      ?.standings.findLast((each) => each.key === key);
+  }
+
+  explain(path: string): string {
+    const [cluster = '', name = ''] = path.split('/');
+    const report = this.drover.store.of(cluster).reports.get(name);
+    if (!report) throw new Error(`Drover has not seen ${path}.`);
+    return explainNode(report, this.drover.reports.get(cluster), this.clock.now);
+  }
+
+  /** Drover's write requests so far, to all clusters. */
+  get writes(): number {
+    return [...this.servers.values()].reduce((sum, { writes }) => sum + writes, 0);
+  }
+
+  /** The journal, or one node's part of it, as lines such as `34s eu/n1 #1 Rebooting > Verifying`. */
+  transcript(path?: string): string[] {
+    return this.drover.store.journal.flatMap(({ time, cluster, node, commit, from, to, reason }) => {
+      const where = [cluster, node].filter(Boolean).join('/');
+      const words = [
+        `${Math.floor((time - EPOCH) / 1000)}s`,
+        where,
+        commit && `#${commit}`,
+        from && `${from} > ${to ?? ''}`,
+        reason,
+      ];
+      return path === undefined || path === where ? [words.filter(Boolean).join(' ')] : [];
+    });
+  }
+}
