@@ -18,6 +18,8 @@ export interface ReflectorEvents<Item> {
   changed(name: string, item: Item | undefined, before: Item | undefined): void;
   /** `problem` has changed. */
   health(): void;
+  /** Runs before each list, and keeps it from happening by throwing. */
+  verify?(): Promise<void>;
 }
 
 /** The server is asked to end each watch after this long, so one that outlasts it is known to have gone silent. */
@@ -33,6 +35,8 @@ const isNewer = (a: string, b: string) => BigInt(a) > BigInt(b);
 /** Keeps a cache of one collection current, by a list and then one watch at a time, and knows when it is not. */
 export class Reflector<Raw, Item extends Versioned> {
   private readonly cache = new Map<string, Item>();
+  /** What was offered while a list was on its way, and so may be newer than that list. */
+  private readonly offered = new Set<string>();
   private readonly stopping = new AbortController();
   private attempt = new AbortController();
   /** How far the watch has come. Unset, the next attempt lists. */
@@ -70,7 +74,8 @@ export class Reflector<Raw, Item extends Versioned> {
 
   /** Takes an object from a direct answer, so that the next decision need not wait for the watch to bring it. */
   offer(item: Item): void {
-    if (this.version !== undefined && isNewer(item.resourceVersion, this.version)) this.put(item);
+    if (this.version === undefined) this.offered.add(item.name);
+    if (this.version === undefined || isNewer(item.resourceVersion, this.version)) this.put(item);
   }
 
   /** Takes the answer to a write. When the watch shows that write, it has shown all that came before it was sent. */
@@ -142,12 +147,18 @@ export class Reflector<Raw, Item extends Versioned> {
   }
 
   private async list(signal: AbortSignal): Promise<void> {
+    await this.events.verify?.();
     const startedAt = Date.now();
+    this.offered.clear();
     const { items, resourceVersion } = await list(this.connection, this.collection, signal);
     const listed = new Map(items.map((item) => [item.name, item]));
-    for (const name of [...this.cache.keys()]) if (!listed.has(name)) this.drop(name);
-    for (const item of items) {
-      // The list is the truth even where its versions are lower, as after a restore of etcd.
+    for (const [name, cached] of this.cache) {
+      if (this.offered.has(name) && isNewer(cached.resourceVersion, resourceVersion))
+        listed.set(name, cached);
+      else if (!listed.has(name)) this.drop(name);
+    }
+    for (const item of listed.values()) {
+      // Otherwise the list is the truth even where its versions are lower, as after a restore of etcd.
       const before = this.cache.get(item.name);
       if (before?.resourceVersion === item.resourceVersion) continue;
       this.cache.set(item.name, item);

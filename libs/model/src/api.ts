@@ -211,3 +211,27 @@ export const ApiProblem = z.object({
   causes: z.array(z.string()).optional(),
 });
 export type ApiProblem = z.infer<typeof ApiProblem>;
+
+export const TaskOutput = z.object({
+  pod: z.string(),
+  /** Whether this is the log of a pod that is still there, or what was kept of one that failed. */
+  live: z.boolean(),
+  time: z.int(),
+  text: z.string(),
+});
+export type TaskOutput = z.infer<typeof TaskOutput>;
+
+export const NodeQuery = PageQuery.extend({
+  cluster: z.string().optional(),
+  resource: z.string().optional().describe('Only nodes that this KIND/NAME concerns.'),
+  phase: NodePhase.optional().describe('Only nodes with a change in this phase.'),
+});
+export type NodeQuery = z.infer<typeof NodeQuery>;
+
+export const RemoveCluster = fields({
+  mode: z
+    .enum(['cleanup', 'orphan'])
+    .optional()
+    .describe("First undo Drover's marks and cordons, or leave them."),
+});
+export type RemoveCluster = z.infer<typeof RemoveCluster>;

@@ -1,0 +1,51 @@
+import type { Fleet } from '#core';
+import { ClusterApi, Connection, type ConnectionOptions, endpointOf, KubeError } from '#kube';
+import { type Cluster, DroverError, type KubeContext, readKubeContext } from '#model';
+import type { Vault } from '#store';
+
+/** Opens connections to clusters. Stored credentials are decrypted here and nowhere else. */
+export class Connector {
+  constructor(private readonly vault: Vault) {}
+
+  contextOf(fleet: Fleet, { name }: Cluster): KubeContext {
+    return readKubeContext(
+      this.vault.open(name, fleet.state.credentials.get(name) ?? ''),
+      `the kubeconfig of ${name}`,
+    );
+  }
+
+  async connect(context: KubeContext, options: ConnectionOptions): Promise<ClusterApi> {
+    return new ClusterApi(new Connection(await endpointOf(context), options));
+  }
+
+  /** A short visit on a user's behalf, whose failure is theirs to read. */
+  async visit<Result>(
+    name: string,
+    context: KubeContext,
+    use: (api: ClusterApi) => Promise<Result>,
+  ): Promise<Result> {
+    const api = await this.connect(context, { qps: 100, timeout: 10_000 });
+    try {
+      return await use(api);
+    } catch (error) {
+      if (!(error instanceof KubeError)) throw error;
+      const refused = error.status === 401 || error.status === 403;
+      const what = refused ? 'refuses the credential in its kubeconfig' : 'is unreachable';
+      throw new DroverError(
+        'cluster-unreachable',
+        `Cluster ${name} at ${context.cluster.server} ${what}: ${error.message}. Nothing was changed.`,
+      );
+    } finally {
+      await api.connection.close();
+    }
+  }
+}
+
+export async function requireIdentity(api: ClusterApi, { name, uid }: Cluster): Promise<void> {
+  const found = await api.identity();
+  if (found !== uid)
+    throw new DroverError(
+      'conflict',
+      `the kubeconfig of ${name} now reaches another cluster (kube-system has the UID ${found}, not ${uid})`,
+    );
+}

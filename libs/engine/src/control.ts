@@ -1,0 +1,76 @@
+import { Mutex } from 'async-mutex';
+import { type Actor, Fleet, type Kinds, Transaction } from '#core';
+import { DroverError } from '#model';
+import { type ControlStore, emptySnapshot, type Snapshot } from '#store';
+
+export type Caller = Omit<Actor, 'now'>;
+
+/** Each retry means that another replica's write went through, so running out takes a storm of them. */
+const ATTEMPTS = 50;
+
+/** This replica's mirror of the control state, and its only way of changing that state. */
+export class Control {
+  private snapshot: Snapshot = emptySnapshot();
+  private view: Fleet;
+  private readonly reading = new Mutex();
+  private readonly writing = new Mutex();
+  private readonly listeners: (() => void)[] = [];
+
+  constructor(
+    private readonly store: ControlStore,
+    kinds: Kinds,
+  ) {
+    this.view = new Fleet(this.snapshot.state, kinds);
+  }
+
+  /** The fleet as last read. */
+  get fleet(): Fleet {
+    return this.view;
+  }
+
+  /** Names the version that `fleet` is. */
+  get stamp(): string {
+    return this.snapshot.stamp;
+  }
+
+  onChange(listener: () => void): void {
+    this.listeners.push(listener);
+  }
+
+  /** The fleet as it is now. */
+  refresh(): Promise<Fleet> {
+    return this.reading.runExclusive(async () => {
+      const snapshot = await this.store.read(this.snapshot);
+      if (snapshot !== this.snapshot) {
+        this.snapshot = snapshot;
+        this.view = new Fleet(snapshot.state, this.view.kinds);
+        for (const listener of this.listeners) listener();
+      }
+      return this.view;
+    });
+  }
+
+  /** Runs `change` on the current state and stores its writes. If another replica wrote first, it runs again. */
+  transact<Result>(
+    caller: Caller,
+    change: (transaction: Transaction) => Result | Promise<Result>,
+  ): Promise<Result> {
+    return this.writing.runExclusive(async () => {
+      for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
+        await this.refresh();
+        const base = this.snapshot;
+        const transaction = new Transaction(this.view, { ...caller, now: Date.now() });
+        const result = await change(transaction);
+        if (Object.keys(transaction.write).length + transaction.journal.length === 0) return result;
+        if (!(await this.store.write(base, transaction.write, transaction.journal))) continue;
+        // The write stands even if this read fails, and the next poll will make up for it.
+        await this.refresh().catch(() => undefined);
+        return result;
+      }
+      throw new DroverError(
+        'unavailable',
+        'The fleet is changing too fast for this change to get in. Nothing was changed; try again.',
+      );
+    });
+  }
+}

@@ -1,0 +1,108 @@
+import { kinds } from '#kinds';
+import { messageOf } from '#model';
+import { ControlStore, Database, Journal, ReportStore, Vault } from '#store';
+import type { Log } from '#telemetry';
+import { Connector } from './connector.js';
+import { Control } from './control.js';
+import { Ownership } from './owner/ownership.js';
+import { JobQueue, type QueueFactory } from './queues.js';
+import { RolloutJobs } from './rollout-jobs.js';
+import { Clusters } from './service/clusters.js';
+import { Nodes } from './service/nodes.js';
+import { Resources } from './service/resources.js';
+import { Rollouts } from './service/rollouts.js';
+import type { Runner } from './task-pod.js';
+
+export interface EngineOptions {
+  redisUrl: string;
+  encryptionKey: Buffer;
+  runner: Runner;
+  /** In milliseconds. */
+  leaseDuration: number;
+  log: Log;
+}
+
+/** One replica of Drover, without its HTTP face: the workers, and what the API may ask of them. */
+export class Engine {
+  readonly resources: Resources;
+  readonly rollouts: Rollouts;
+  readonly clusters: Clusters;
+  readonly nodes: Nodes;
+  readonly journal: Journal;
+  private readonly control: Control;
+  private readonly controlStore: ControlStore;
+  private readonly rolloutJobs: RolloutJobs;
+  private readonly ownership: Ownership;
+  private ticker?: NodeJS.Timeout;
+  private storeProblem?: string;
+
+  private constructor(
+    private readonly database: Database,
+    private readonly options: EngineOptions,
+  ) {
+    const { log, runner, leaseDuration } = options;
+    const vault = new Vault(options.encryptionKey);
+    const connector = new Connector(vault);
+    const reports = new ReportStore(database);
+    const queueConnection = database.connection({ maxRetriesPerRequest: null });
+    const openQueue: QueueFactory = (queue) => new JobQueue(queueConnection, log, queue);
+
+    this.controlStore = new ControlStore(database);
+    const control = (this.control = new Control(this.controlStore, kinds));
+    const rollouts = (this.rolloutJobs = new RolloutJobs(control, reports, openQueue));
+    this.ownership = new Ownership({
+      database,
+      connector,
+      control,
+      rollouts,
+      openQueue,
+      runner,
+      leaseDuration,
+      log,
+    });
+    this.journal = new Journal(database);
+    this.resources = new Resources(control, reports);
+    this.rollouts = new Rollouts(control, reports);
+    this.clusters = new Clusters(control, reports, vault, connector);
+    this.nodes = new Nodes(control, reports, this.journal, connector);
+  }
+
+  static async start(options: EngineOptions): Promise<Engine> {
+    const engine = new Engine(await Database.open(options.redisUrl), options);
+    engine.control.onChange(() => {
+      engine.ownership.follow();
+      engine.rolloutJobs.wakeRunning();
+    });
+    await engine.controlStore.subscribe(() => void engine.refresh());
+    await engine.refresh();
+    engine.ticker = setInterval(() => void engine.tick(), Math.min(1000, options.leaseDuration / 4));
+    return engine;
+  }
+
+  /** Fails, with the reason, if this replica cannot serve requests. */
+  async ready(): Promise<void> {
+    await this.control.refresh();
+  }
+
+  /** Returns whether the store answered. */
+  private async refresh(): Promise<boolean> {
+    const problem = await this.control.refresh().then(() => undefined, messageOf);
+    if (problem && !this.storeProblem) this.options.log.error(problem);
+    if (!problem && this.storeProblem) this.options.log.info('Redis is back.');
+    this.storeProblem = problem;
+    return !problem;
+  }
+
+  private async tick(): Promise<void> {
+    void this.ownership.tick();
+    if (await this.refresh()) this.rolloutJobs.wakeRunning();
+  }
+
+  /** Gives up every lease, so that another replica can take over at once. */
+  async stop(): Promise<void> {
+    clearInterval(this.ticker);
+    this.rolloutJobs.close();
+    await this.ownership.close();
+    this.database.close();
+  }
+}

@@ -1,0 +1,2 @@
+export type { Caller } from './control.js';
+export { Engine, type EngineOptions } from './engine.js';

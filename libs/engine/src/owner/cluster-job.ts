@@ -1,0 +1,102 @@
+import { type ClusterOrders, decideCluster } from '#core';
+import type { ClusterSummary } from '#model';
+import type { Lease, Pulse } from '#store';
+import type { Control } from '../control.js';
+import type { RolloutJobs } from '../rollout-jobs.js';
+import type { ClusterView } from './cluster-view.js';
+import type { Ledger } from './ledger.js';
+
+export interface ClusterJobContext {
+  control: Control;
+  rollouts: RolloutJobs;
+  lease: Lease;
+  ledger: Ledger;
+  /** Absent when the cluster's credential cannot be used. */
+  view?: ClusterView;
+  orders(): ClusterOrders;
+  problem(): string | undefined;
+  /** Brings the tally into line with the orders. On return it is, until the next `await`. */
+  catchUp(): Promise<void>;
+  /** Whether the tally is behind the orders. */
+  behind(): boolean;
+  /** Whether any node has a job waiting. */
+  busy(): boolean;
+  granted(node: string): void;
+}
+
+/** A node is taken out of service only on a view that is known to be no older than this. */
+const FRESH_ENOUGH = 2000;
+
+/** Admits nodes and reports for one cluster. Only one of these runs at a time. */
+export class ClusterJob {
+  private published?: ClusterSummary;
+
+  constructor(
+    private readonly context: ClusterJobContext,
+    private seenAt: number | undefined,
+  ) {}
+
+  /** A sign of life, once there is a summary for it to vouch for. `settled` says that the summary is up to date. */
+  pulse(settled: boolean): Pulse | undefined {
+    if (!this.published) return undefined;
+    if (settled && !this.published.unreachable && !this.context.problem()) this.seenAt = Date.now();
+    return { reportedAt: Date.now(), seenAt: this.seenAt };
+  }
+
+  private async decide() {
+    const { context } = this;
+    while (context.behind()) await context.catchUp();
+    const decision = decideCluster({
+      orders: context.orders(),
+      tally: context.ledger.tally,
+      now: Date.now(),
+      unreachable: context.problem(),
+    });
+    return { ...decision, stamp: context.control.stamp };
+  }
+
+  /** Returns whether it must run again. */
+  async run(): Promise<boolean> {
+    const { ledger, view, control } = this.context;
+    let decision = await this.decide();
+    if (decision.grants.some(({ cordon }) => cordon)) {
+      await view?.nodes.confirm(FRESH_ENOUGH);
+      decision = await this.decide();
+    }
+    const { grants, stamp, summary } = decision;
+    // An API server that asks for a rest gets no more work; the owner's tick comes back to it.
+    const admits = grants.length > 0 && (view?.api.connection.throttledUntil ?? 0) <= Date.now();
+    if (admits) {
+      if (!(await ledger.grant(grants, stamp))) await control.refresh();
+      for (const { node } of grants) this.context.granted(node);
+    }
+    await ledger.flush();
+    await this.publish({ ...summary, leaving: summary.leaving && !this.context.busy() });
+    return admits;
+  }
+
+  private async publish(summary: ClusterSummary): Promise<void> {
+    const { lease, rollouts } = this.context;
+    const before = this.published;
+    if (JSON.stringify(before) === JSON.stringify(summary)) return;
+    this.published = summary;
+    await lease.publish(summary, this.pulse(true) ?? { reportedAt: Date.now() });
+    for (const { key, current, good } of this.context.orders().orders.values()) {
+      const changed = [current, good].flatMap((assignment) => {
+        const commit = assignment?.revision.commit ?? 0;
+        const now = summary.rollouts[commit];
+        return assignment && JSON.stringify(now) !== JSON.stringify(before?.rollouts[commit])
+          ? [{ assignment, now }]
+          : [];
+      });
+      // Other clusters go on admitting until the halt is stored, so it does not wait in a queue.
+      if (changed.some(({ assignment, now }) => now?.halt && !assignment.progress.halt))
+        await rollouts.run(key);
+      else if (
+        current.state === 'running' &&
+        (changed.length > 0 || before?.unreachable !== summary.unreachable)
+      )
+        rollouts.wake(key);
+    }
+  }
+}

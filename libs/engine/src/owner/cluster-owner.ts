@@ -1,0 +1,254 @@
+import { setImmediate as yieldTurn } from 'node:timers/promises';
+import {
+  type ClusterOrders,
+  decideNode,
+  type DrainProgress,
+  fingerprint,
+  hasWork,
+  type NodeDecision,
+  ordersFor,
+} from '#core';
+import { type ClusterApi, CONNECTING, KubeError } from '#kube';
+import { type Cluster, isActivePhase, messageOf } from '#model';
+import type { ClusterRecords, Lease } from '#store';
+import type { Log } from '#telemetry';
+import type { Control } from '../control.js';
+import type { Job, QueueFactory } from '../queues.js';
+import type { RolloutJobs } from '../rollout-jobs.js';
+import type { Runner } from '../task-pod.js';
+import { Agenda } from './agenda.js';
+import { ClusterJob } from './cluster-job.js';
+import { ClusterView } from './cluster-view.js';
+import { Ledger } from './ledger.js';
+import { NodeJobs } from './node-job.js';
+
+export interface OwnerContext {
+  control: Control;
+  rollouts: RolloutJobs;
+  openQueue: QueueFactory;
+  runner: Runner;
+  log: Log;
+}
+
+export interface Term {
+  cluster: Cluster;
+  lease: Lease;
+  records: ClusterRecords;
+  /** The connection, or why none can be made. */
+  api: ClusterApi | string;
+  /** Called when the owner can no longer trust its own account. A new term then starts from what is stored. */
+  giveUp(error: unknown): void;
+}
+
+const CLUSTER_JOB: Job = { type: 'cluster', name: '' };
+/** Nodes assessed between two turns of the event loop, so that a large cluster's pass delays no other's lease. */
+const PASS_STRIDE = 200;
+const RETRY = { least: 200, most: 15_000 };
+
+/** One replica's term as the owner of one cluster: its watches, its tally, its timers and its queue's worker. */
+export class ClusterOwner {
+  private readonly ledger: Ledger;
+  private readonly agenda: Agenda;
+  private readonly clusterJob: ClusterJob;
+  private readonly view?: ClusterView;
+  private readonly nodeJobs?: NodeJobs;
+  private readonly drains = new Map<string, DrainProgress>();
+  private readonly faults = new Map<string, { message: string; count: number }>();
+  private orders: ClusterOrders;
+  private ordersPrint: string;
+  private passDue = true;
+  private stopped = false;
+
+  constructor(
+    private readonly context: OwnerContext,
+    private readonly term: Term,
+  ) {
+    const { control, rollouts, runner } = context;
+    const { cluster, lease, records, api } = term;
+    const ledger = (this.ledger = new Ledger(lease, records));
+    this.orders = ordersFor(control.fleet, cluster);
+    this.ordersPrint = fingerprint(this.orders);
+    const queue = context.openQueue({
+      name: `cluster-${cluster.name}`,
+      concurrency: cluster.concurrency,
+      run: (job) => this.run(job),
+    });
+    this.agenda = new Agenda(queue);
+    if (typeof api !== 'string') {
+      const view = (this.view = new ClusterView(api, cluster, {
+        changed: (node) => this.assess(node),
+        health: () => this.noteHealth(),
+      }));
+      this.nodeJobs = new NodeJobs({
+        view,
+        ledger,
+        lease,
+        runner: { ...runner, image: cluster.runnerImage ?? runner.image },
+        drains: this.drains,
+        decide: (name) => this.decide(name),
+        mayAct: () => !this.stopped && lease.held && !view.problem,
+      });
+    }
+    const job = {
+      control,
+      rollouts,
+      lease,
+      ledger,
+      view: this.view,
+      orders: () => this.orders,
+      problem: () => this.problem,
+      behind: () => this.passDue,
+      catchUp: () => this.pass(),
+      busy: () => this.agenda.size > 1,
+      granted: (node: string) => this.assess(node),
+    };
+    this.clusterJob = new ClusterJob(job, records.pulse?.seenAt);
+    this.view?.start();
+    this.wakeCluster();
+  }
+
+  private get problem(): string | undefined {
+    return typeof this.term.api === 'string' ? this.term.api : this.view?.problem;
+  }
+
+  /** Takes the newest control state. Only a change that concerns this cluster costs a pass over its nodes. */
+  follow(cluster: Cluster): void {
+    const orders = ordersFor(this.context.control.fleet, cluster);
+    const print = fingerprint(orders);
+    if (print === this.ordersPrint) return;
+    [this.orders, this.ordersPrint, this.passDue] = [orders, print, true];
+    this.wakeCluster();
+  }
+
+  /** Renews the lease, and looks after what no event would bring up. */
+  async tick(): Promise<void> {
+    await this.term.lease.renew(this.clusterJob.pulse(!this.agenda.has(CLUSTER_JOB)));
+    const restedLately = (this.view?.api.connection.throttledUntil ?? 0) > Date.now() - 5000;
+    if (this.problem ?? this.orders.cluster.leaving ?? restedLately) this.wakeCluster();
+    await this.agenda.recoverLost();
+  }
+
+  async stop(): Promise<void> {
+    this.stopped = true;
+    this.agenda.close();
+    await this.view?.stop();
+  }
+
+  private noteHealth(): void {
+    const { problem } = this;
+    const about = { cluster: this.term.cluster.name };
+    if (problem && problem !== CONNECTING)
+      this.context.log.warn(about, `The cluster is unreachable: ${problem}`);
+    if (!problem) {
+      this.context.log.info(about, 'The cluster is connected.');
+      // What failed while the cluster was away is no fault of any node's.
+      this.faults.clear();
+      this.passDue = true;
+    }
+    this.wakeCluster();
+  }
+
+  private wakeCluster(): void {
+    // Until the first list has come or failed, the last owner's summary is the best there is.
+    if (!this.stopped && this.problem !== CONNECTING) this.agenda.add(CLUSTER_JOB, true);
+  }
+
+  private decide(name: string): NodeDecision | undefined {
+    const { view, ledger } = this;
+    const node = view?.nodes.items.get(name);
+    if (!view || !node) return undefined;
+    return decideNode({
+      node,
+      orders: this.orders,
+      now: Date.now(),
+      grant: ledger.tally.grants.get(name),
+      previous: ledger.tally.reports.get(name),
+      pods: view.podsOn(name),
+      launched: ledger.launched(name),
+      drain: this.drains.get(name),
+      fault: this.faults.get(name)?.message,
+    });
+  }
+
+  /** Looks at one node as the cache has it. The tally follows at once; a job is made only if there is something to do. */
+  private assess(name: string): void {
+    const { view, ledger, agenda } = this;
+    if (this.stopped || !view?.listed) return;
+    const last = ledger.tally.reports.get(name);
+    if (last && last.uid !== view.nodes.items.get(name)?.uid) {
+      ledger.depart(last, this.orders);
+      this.faults.delete(name);
+      this.wakeCluster();
+    }
+    const decision = this.decide(name);
+    if (decision && ledger.take(decision, this.orders)) this.wakeCluster();
+    if (!decision?.report.standings.some(({ phase }) => isActivePhase(phase))) {
+      this.drains.delete(name);
+      if (view.podsOn(name).length === 0 && decision?.report.holds.length === 0)
+        ledger.setLaunched(name, undefined);
+    }
+    agenda.at(name, decision?.wakeAt, () => this.assess(name));
+    const due = decision ? hasWork(decision) : view.podsOn(name).some(({ deleting }) => !deleting);
+    // A gate follows a node's condition, and must not wait behind a rollout that fills the queue.
+    const urgent = !ledger.tally.grants.has(name) && Object.keys(decision?.write?.taints ?? {}).length > 0;
+    if (due && !view.problem) agenda.add({ type: 'node', name }, urgent);
+    else if (!due && this.faults.delete(name)) this.assess(name);
+  }
+
+  private async pass(): Promise<void> {
+    this.passDue = false;
+    const reports = [...this.ledger.tally.reports.values()];
+    for (const report of reports) if (report.gone) this.ledger.reviewDeparted(report, this.orders);
+    const names = new Set([
+      ...(this.view?.names ?? []),
+      ...reports.filter(({ gone }) => !gone).map(({ name }) => name),
+    ]);
+    let count = 0;
+    for (const name of names) {
+      this.assess(name);
+      if (++count % PASS_STRIDE === 0) await yieldTurn();
+    }
+  }
+
+  /** Returns how long to rest if the cluster failed the job. Any other failure ends the term. */
+  private async runNode(name: string): Promise<number | undefined> {
+    try {
+      await this.nodeJobs?.run(name);
+      this.faults.delete(name);
+      return undefined;
+    } catch (error) {
+      if (!(error instanceof KubeError)) throw error;
+      const count = (this.faults.get(name)?.count ?? 0) + 1;
+      this.faults.set(name, { message: messageOf(error), count });
+      if (!this.stopped)
+        this.context.log.warn({ cluster: this.term.cluster.name, node: name }, error.message);
+      // An open watch outlives the credential or the route that it was made with, so it is put to the test.
+      if (error.status === 0 || error.status === 401) this.view?.nodes.relist();
+      this.assess(name);
+      return Math.min(RETRY.least * 2 ** (count - 1), RETRY.most);
+    }
+  }
+
+  private async run(job: Job): Promise<void> {
+    try {
+      if (job.type === 'node') {
+        await this.agenda.run(
+          job,
+          () => this.runNode(job.name),
+          () => this.assess(job.name),
+        );
+        await this.ledger.flush();
+        return;
+      }
+      const work = async () => {
+        if (await this.clusterJob.run()) this.wakeCluster();
+        return undefined;
+      };
+      await this.agenda.run(job, work, (askedAgain) => {
+        if (askedAgain) this.wakeCluster();
+      });
+    } catch (error) {
+      if (!this.stopped) this.term.giveUp(error);
+    }
+  }
+}

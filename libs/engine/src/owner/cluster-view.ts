@@ -1,0 +1,93 @@
+import { type ClusterApi, CONNECTING, NODES, Reflector, TASK_PODS } from '#kube';
+import type { Cluster, TaskPod } from '#model';
+import { requireIdentity } from '../connector.js';
+
+export interface ViewEvents {
+  /** The node, or one of its task pods, has changed. */
+  changed(node: string): void;
+  health(): void;
+}
+
+/** A cluster's nodes and task pods as its watches show them. */
+export class ClusterView {
+  readonly nodes;
+  readonly pods;
+  private readonly podsByNode = new Map<string, TaskPod[]>();
+  private everCurrent = false;
+
+  constructor(
+    readonly api: ClusterApi,
+    cluster: Cluster,
+    events: ViewEvents,
+  ) {
+    const health = () => {
+      this.everCurrent ||= !this.problem;
+      events.health();
+    };
+    this.nodes = new Reflector(api.connection, NODES, {
+      health,
+      changed: (name) => events.changed(name),
+      verify: () => requireIdentity(api, cluster),
+    });
+    this.pods = new Reflector(api.connection, TASK_PODS, {
+      health,
+      changed: (name, pod, before) => {
+        const node = (pod ?? before)?.node ?? '';
+        const pods = [...this.podsOn(node).filter((other) => other.name !== name), ...(pod ? [pod] : [])];
+        if (pods.length > 0) this.podsByNode.set(node, pods);
+        else this.podsByNode.delete(node);
+        events.changed(node);
+      },
+    });
+  }
+
+  /** Why the view may be out of date, if there is reason to think so. */
+  get problem(): string | undefined {
+    const problems = [this.nodes.problem, this.pods.problem];
+    return problems.find((problem) => problem && problem !== CONNECTING) ?? problems.find(Boolean);
+  }
+
+  /** Whether it has been complete at some time, so that what it lacks was really gone then. */
+  get listed(): boolean {
+    return this.everCurrent;
+  }
+
+  get names(): string[] {
+    return [...this.nodes.items.keys(), ...this.podsByNode.keys()];
+  }
+
+  podsOn(node: string): TaskPod[] {
+    return this.podsByNode.get(node) ?? [];
+  }
+
+  /** The pod counts as going from now on, so that it is not deleted again before the watch shows it. */
+  async deletePod(pod: TaskPod): Promise<void> {
+    await this.api.deleteTaskPod(pod);
+    const pods = this.podsOn(pod.node).map((each) =>
+      each.uid === pod.uid ? { ...each, deleting: true } : each,
+    );
+    if (pods.length > 0) this.podsByNode.set(pod.node, pods);
+  }
+
+  /** Reads a node, and a pod if one is named, straight from the API server. Returns whether the node is there. */
+  async reread(name: string, podName?: string): Promise<boolean> {
+    // The pod first: the node is then at least as new as the pod's result.
+    const pod = podName === undefined ? undefined : await this.api.taskPod(podName);
+    if (pod) this.pods.offer(pod);
+    const node = await this.api.node(name);
+    if (node) this.nodes.offer(node);
+    else if (this.nodes.items.has(name)) this.nodes.relist();
+    return node !== undefined;
+  }
+
+  start(): void {
+    this.nodes.start();
+    this.pods.start();
+  }
+
+  async stop(): Promise<void> {
+    this.nodes.stop();
+    this.pods.stop();
+    await this.api.connection.close();
+  }
+}

@@ -1,0 +1,150 @@
+import {
+  type DrainProgress,
+  type DrainRequest,
+  hasWork,
+  type Launch,
+  type NodeDecision,
+  planDrain,
+} from '#core';
+import { hasStatus } from '#kube';
+import type { Node, NodeWrite, TaskPod } from '#model';
+import type { Lease } from '#store';
+import { type Runner, RUNNER_FILE, runnerConfigMap, taskPod } from '../task-pod.js';
+import type { ClusterView } from './cluster-view.js';
+import type { Ledger } from './ledger.js';
+
+export interface NodeJobContext {
+  view: ClusterView;
+  ledger: Ledger;
+  lease: Lease;
+  runner: Runner;
+  /** The last round of each drain. */
+  drains: Map<string, DrainProgress>;
+  /** Decides from the cache, or gives nothing if the node is not in it. */
+  decide(name: string): NodeDecision | undefined;
+  /** Whether the view is current and the lease held. */
+  mayAct(): boolean;
+}
+
+/** Writes in one job. A node with more to do goes to the back of the queue. */
+const ROUNDS = 8;
+/** How long the runner's ConfigMap is trusted to be there before it is looked for again. */
+const RUNNER_TRUSTED = 60_000;
+
+/** Carries out what `decideNode` says, in the order that makes a crash between any two steps harmless. */
+export class NodeJobs {
+  private readonly configMap: string;
+  private installed?: { at: number; done: Promise<void> };
+
+  constructor(private readonly context: NodeJobContext) {
+    this.configMap = runnerConfigMap(context.runner.script);
+  }
+
+  async run(name: string): Promise<void> {
+    const { view, ledger } = this.context;
+    // Whether the cached node is known to be what the API server has, having just been written or read.
+    let fresh = false;
+    for (let round = 0; round < ROUNDS; round++) {
+      // The annotation holds only the last write's transitions, so they are journalled before the next write.
+      await ledger.flush();
+      if (!this.context.mayAct()) return;
+      const node = view.nodes.items.get(name);
+      let decision = this.context.decide(name);
+      if (!node || !decision) {
+        if (view.podsOn(name).length > 0 && !(await view.reread(name)))
+          await this.clear(name, view.podsOn(name));
+        return;
+      }
+      if (!hasWork(decision)) return;
+      if (this.needsFreshRead(name, decision, fresh)) {
+        if (!(await view.reread(name, ledger.launched(name)))) return;
+        await ledger.flush();
+        decision = this.context.mayAct() ? this.context.decide(name) : undefined;
+      }
+      const current = view.nodes.items.get(name);
+      if (!decision || !current) return;
+      await this.carryOut(current, decision);
+      fresh = decision.write !== undefined;
+    }
+  }
+
+  /** Blame, a missing pod and a pod's deletion must not rest on a watch that may be behind. */
+  private needsFreshRead(name: string, { blames, write, spent }: NodeDecision, fresh: boolean): boolean {
+    const { view, ledger } = this.context;
+    const launched = ledger.launched(name);
+    const missing = launched !== undefined && !view.pods.items.has(launched);
+    return write ? blames === true || missing : spent.length > 0 && !fresh;
+  }
+
+  private async carryOut(node: Node, { output, write, launch, drain, spent }: NodeDecision): Promise<void> {
+    if (output) await this.keepOutput(node.name, output);
+    if (write && !(await this.write(node, write))) return;
+    if (launch) await this.launch(node.name, launch);
+    if (drain) await this.drain(node.name, drain);
+    await this.clear(node.name, spent);
+  }
+
+  /** Returns whether it landed. If a test failed, the node is read again for the next round to decide on. */
+  private async write(node: Node, write: NodeWrite): Promise<boolean> {
+    const { view } = this.context;
+    const sentAt = Date.now();
+    try {
+      view.nodes.wrote(await view.api.writeNode(node, write), sentAt);
+      return true;
+    } catch (error) {
+      if (!hasStatus(error, 404, 409, 422)) throw error;
+      // If the node has not changed, no test failed: the write itself is refused, and would be again.
+      if (!(await view.reread(node.name)) || view.nodes.items.get(node.name) === node) throw error;
+      return false;
+    }
+  }
+
+  private install(): Promise<void> {
+    const { view, runner } = this.context;
+    if (this.installed && Date.now() - this.installed.at < RUNNER_TRUSTED) return this.installed.done;
+    const done = view.api.ensureConfigMap(this.configMap, { [RUNNER_FILE]: runner.script });
+    done.catch(() => (this.installed = undefined));
+    this.installed = { at: Date.now(), done };
+    return done;
+  }
+
+  private async launch(node: string, launch: Launch): Promise<void> {
+    const { view, ledger, runner } = this.context;
+    await this.install();
+    // If the node is deleted while Drover is down, only its stored report can say that its host was touched.
+    await ledger.flush();
+    if (!this.context.mayAct()) return;
+    const pod = await view.api.createTaskPod(taskPod(node, launch, runner.image, this.configMap));
+    if (pod) view.pods.offer(pod);
+    ledger.setLaunched(node, launch.pod);
+  }
+
+  private async drain(node: string, { since }: DrainRequest): Promise<void> {
+    const { view, drains } = this.context;
+    const at = Date.now();
+    const { evict, waitFor } = planDrain(await view.api.workloads(node));
+    const evicted = await Promise.all(
+      evict.map(async (workload) => ({ workload, why: await view.api.evict(workload) })),
+    );
+    const remaining = [...evicted, ...waitFor].map(({ workload, why }) => ({
+      pod: `${workload.namespace}/${workload.name}`,
+      why,
+    }));
+    drains.set(node, { since, at, remaining });
+  }
+
+  private async keepOutput(node: string, { pod, text }: NonNullable<NodeDecision['output']>): Promise<void> {
+    const { view, lease } = this.context;
+    // The log is fuller than the verdict's tail, but takes a kubelet that the API server can reach.
+    const log = await view.api.taskLog(pod).catch(() => '');
+    await lease.keepOutput(node, { pod, live: false, time: Date.now(), text: log || text });
+  }
+
+  private async clear(node: string, pods: readonly TaskPod[]): Promise<void> {
+    const { view, ledger } = this.context;
+    for (const pod of pods.filter(({ deleting }) => !deleting)) {
+      await view.deletePod(pod);
+      if (ledger.launched(node) === pod.name) ledger.setLaunched(node, undefined);
+    }
+  }
+}

@@ -1,0 +1,108 @@
+import { Mutex } from 'async-mutex';
+import type { Fleet } from '#core';
+import { type Cluster, DroverError, messageOf } from '#model';
+import { type Database, Lease, LeaseLost } from '#store';
+import type { Connector } from '../connector.js';
+import { ClusterOwner, type OwnerContext } from './cluster-owner.js';
+
+export interface OwnershipContext extends OwnerContext {
+  database: Database;
+  connector: Connector;
+  /** How long a cluster stays with a replica that has stopped renewing, in milliseconds. */
+  leaseDuration: number;
+}
+
+interface Held {
+  owner: ClusterOwner;
+  lease: Lease;
+  setup: string;
+}
+
+/** What a term's connection and worker are built from. When it changes, a new term starts. */
+const setupOf = (fleet: Fleet, { name, uid, addedAt, qps, concurrency, runnerImage }: Cluster) =>
+  JSON.stringify([fleet.state.credentials.get(name), uid, addedAt, qps, concurrency, runnerImage]);
+
+/** Takes, keeps and gives up the leases of clusters for this replica. */
+export class Ownership {
+  private readonly held = new Map<string, Held>();
+  private readonly acquiring = new Mutex();
+  private closed = false;
+
+  constructor(private readonly context: OwnershipContext) {}
+
+  /** Passes a change of the control state on. It does not wait, so that no grant is decided on older orders. */
+  follow(): void {
+    const { fleet } = this.context.control;
+    for (const [name, held] of this.held) {
+      const cluster = fleet.state.clusters.get(name);
+      if (cluster && setupOf(fleet, cluster) === held.setup) held.owner.follow(cluster);
+      else void this.end(name, held).then(() => this.acquire());
+    }
+    if (fleet.state.clusters.size > this.held.size) void this.acquire();
+  }
+
+  async tick(): Promise<void> {
+    void this.acquire();
+    await Promise.all(
+      [...this.held].map(([name, held]) =>
+        held.owner.tick().catch((error: unknown) => this.end(name, held, error)),
+      ),
+    );
+  }
+
+  async close(): Promise<void> {
+    this.closed = true;
+    await this.acquiring.waitForUnlock();
+    await Promise.all([...this.held].map(([name, held]) => this.end(name, held)));
+  }
+
+  private async acquire(): Promise<void> {
+    if (this.acquiring.isLocked()) return;
+    await this.acquiring.runExclusive(async () => {
+      const free = this.context.control.fleet.clusters.filter(
+        ({ name }) => !this.held.has(name) && !this.closed,
+      );
+      await Promise.all(
+        free.map(({ name }) =>
+          this.begin(name).catch((error: unknown) =>
+            this.context.log.debug({ cluster: name }, messageOf(error)),
+          ),
+        ),
+      );
+    });
+  }
+
+  private async begin(name: string): Promise<void> {
+    const { database, connector, control, leaseDuration } = this.context;
+    const lease = await Lease.acquire(database, name, leaseDuration);
+    if (!lease) return;
+    const records = await lease.load();
+    const fleet = await control.refresh();
+    const cluster = fleet.state.clusters.get(name);
+    if (!cluster) return lease.release();
+    const connect = async () => connector.connect(connector.contextOf(fleet, cluster), { qps: cluster.qps });
+    const api = await connect().catch(messageOf);
+    const giveUp = (error: unknown) => void this.end(name, held, error);
+    const held: Held = {
+      lease,
+      setup: setupOf(fleet, cluster),
+      owner: new ClusterOwner(this.context, { cluster, lease, records, api, giveUp }),
+    };
+    this.held.set(name, held);
+    // The control state may have moved on while the connection was being made.
+    if (control.fleet !== fleet) this.follow();
+  }
+
+  private async end(name: string, held: Held, error?: unknown): Promise<void> {
+    if (this.held.get(name) !== held) return;
+    this.held.delete(name);
+    const { log } = this.context;
+    if (error instanceof LeaseLost || error instanceof DroverError)
+      log.warn({ cluster: name }, `Giving up the cluster: ${error.message}`);
+    else if (error)
+      log.error({ cluster: name, err: error }, 'Giving up the cluster after an unexpected error.');
+    await held.owner.stop();
+    // If Redis is away, the lease runs out by itself.
+    await held.lease.release().catch(() => undefined);
+  }
+}

@@ -1,0 +1,185 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { dropCluster, putCluster, same, Transaction, unreachable } from '#core';
+import { type ClusterApi, hasStatus } from '#kube';
+import {
+  type AddCluster,
+  type Cluster,
+  type ClusterChange,
+  type ClusterCheck,
+  type ClusterReport,
+  ClusterSpec,
+  type ClusterStatus,
+  DroverError,
+  type KubeContext,
+  type Page,
+  type PageQuery,
+  readKubeContext,
+  type RemoveCluster,
+  type SetCluster,
+  TASK_NAMESPACE,
+  writeKubeContext,
+} from '#model';
+import type { ReportStore, Vault } from '#store';
+import type { Connector } from '../connector.js';
+import type { Caller, Control } from '../control.js';
+import { checkCluster, missingPermissions } from './cluster-check.js';
+import { pageOf } from './paging.js';
+
+type Edit = (before: Cluster | undefined, reached?: Pick<Cluster, 'uid' | 'server'>) => Cluster;
+
+const CLEANUP_WAIT = 30_000;
+
+function statusOf(cluster: Cluster, report: ClusterReport | undefined): ClusterStatus {
+  const reason = unreachable(report, Date.now());
+  const { nodes = 0, unavailable = 0, warnings = [], seenAt } = report ?? {};
+  const health = !report ? 'Connecting' : reason ? 'Unreachable' : 'Healthy';
+  return { ...cluster, health, reason, lastSeen: seenAt, nodes, unavailable, warnings };
+}
+
+async function prepare(api: ClusterApi): Promise<string[]> {
+  const warnings: string[] = [];
+  await api.ensureTaskNamespace().catch((error: unknown) => {
+    if (!hasStatus(error, 403)) throw error;
+    warnings.push(
+      `The credential may not set up the namespace ${TASK_NAMESPACE}. Host work needs it, with privileged pods allowed.`,
+    );
+  });
+  const missing = await missingPermissions(api);
+  return missing.length > 0 ? [...warnings, `The credential lacks: ${missing.join('; ')}.`] : warnings;
+}
+
+/** The registry of clusters. */
+export class Clusters {
+  constructor(
+    private readonly control: Control,
+    private readonly reports: ReportStore,
+    private readonly vault: Vault,
+    private readonly connector: Connector,
+  ) {}
+
+  async list(query: PageQuery): Promise<Page<ClusterStatus>> {
+    const { items, next } = pageOf((await this.control.refresh()).clusters, ({ name }) => name, query);
+    const reports = await this.reports.clusters();
+    return { items: items.map((cluster) => statusOf(cluster, reports.get(cluster.name))), next };
+  }
+
+  async get(name: string): Promise<ClusterStatus> {
+    return statusOf((await this.control.refresh()).cluster(name), (await this.reports.clusters()).get(name));
+  }
+
+  /** Adding a cluster again under its own name replaces its credential, and whatever else is given. */
+  add(caller: Caller, { name, kubeconfig, context, ...given }: AddCluster): Promise<ClusterChange> {
+    const defaults = {
+      name,
+      labels: {},
+      ...ClusterSpec.parse({}),
+      paused: false,
+      addedAt: Date.now(),
+      uid: '',
+      server: '',
+    };
+    const edit: Edit = (before, reached) => ({ ...defaults, ...before, ...given, ...reached });
+    return this.save(caller, name, edit, readKubeContext(kubeconfig, 'the kubeconfig', context));
+  }
+
+  set(
+    caller: Caller,
+    name: string,
+    { kubeconfig, context, labels: changes, ...given }: SetCluster,
+  ): Promise<ClusterChange> {
+    const edit: Edit = (found, reached) => {
+      const before = found ?? this.control.fleet.cluster(name);
+      const labels = Object.entries({ ...before.labels, ...changes }).flatMap(([key, value]) =>
+        value === null ? [] : [[key, value] as const],
+      );
+      // Resuming a cluster also calls off its removal.
+      const leaving = given.paused === false ? undefined : before.leaving;
+      return { ...before, ...given, ...reached, labels: Object.fromEntries(labels), leaving };
+    };
+    return this.save(
+      caller,
+      name,
+      edit,
+      kubeconfig === undefined ? undefined : readKubeContext(kubeconfig, 'the kubeconfig', context),
+    );
+  }
+
+  private async save(
+    caller: Caller,
+    name: string,
+    edit: Edit,
+    context?: KubeContext,
+  ): Promise<ClusterChange> {
+    const fleet = await this.control.refresh();
+    const visit =
+      context &&
+      (await this.connector.visit(name, context, async (api) => {
+        const reached = { uid: await api.identity(), server: context.cluster.server };
+        // Tried on a copy first, so that the wrong cluster is refused before anything is written to it.
+        putCluster(
+          new Transaction(fleet, { ...caller, now: Date.now() }),
+          edit(fleet.state.clusters.get(name), reached),
+        );
+        return {
+          reached,
+          warnings: await prepare(api),
+          credential: this.vault.seal(name, writeKubeContext(context)),
+        };
+      }));
+    return this.control.transact(caller, (transaction) => {
+      const before = transaction.fleet.state.clusters.get(name);
+      const plan = putCluster(transaction, edit(before, visit?.reached));
+      if (visit) transaction.put({ credentials: { [name]: visit.credential } });
+      const cluster = transaction.fleet.cluster(name);
+      const changed = Object.entries(cluster).filter(
+        ([field, value]) => !same(value, before?.[field as keyof Cluster]),
+      );
+      const changes = [
+        ...changed.map(([field, value]) => `${field}=${JSON.stringify(value ?? null)}`),
+        ...(visit ? ['a new credential'] : []),
+      ];
+      transaction.audit(before ? 'cluster set' : 'cluster add', changes.join(', '), { cluster: name });
+      return { cluster, plan, warnings: visit?.warnings ?? [] };
+    });
+  }
+
+  async check(name: string): Promise<ClusterCheck> {
+    const fleet = await this.control.refresh();
+    const cluster = fleet.cluster(name);
+    return this.connector.visit(name, this.connector.contextOf(fleet, cluster), (api) =>
+      checkCluster(api, cluster),
+    );
+  }
+
+  private async cleanUp(caller: Caller, name: string): Promise<void> {
+    await this.control.transact(caller, (transaction) => {
+      transaction.put({ clusters: { [name]: { ...transaction.fleet.cluster(name), leaving: true } } });
+      transaction.audit('cluster cleanup', '', { cluster: name });
+    });
+    for (const until = Date.now() + CLEANUP_WAIT; Date.now() < until; await sleep(200)) {
+      const report = (await this.reports.clusters()).get(name);
+      if (report?.leaving && !unreachable(report, Date.now()) && report.claimed + report.active === 0) return;
+    }
+    throw new DroverError(
+      'conflict',
+      `Cluster ${name} is not clean yet; "drover nodes --cluster ${name}" shows why. Clean-up goes on, so run this again, or call it off with "drover cluster resume ${name}".`,
+    );
+  }
+
+  async remove(caller: Caller, name: string, { mode }: RemoveCluster): Promise<void> {
+    if (mode === 'cleanup') await this.cleanUp(caller, name);
+    await this.control.transact(caller, async (transaction) => {
+      transaction.fleet.cluster(name);
+      const { claimed = 0, active = 0 } = (await this.reports.clusters()).get(name) ?? {};
+      if (mode !== 'orphan' && claimed + active > 0) {
+        throw new DroverError(
+          'conflict',
+          `Drover holds cordons or taints on ${claimed} nodes of ${name}, and is at work on ${active}. Add --cleanup to undo them first, or --orphan to leave them.`,
+        );
+      }
+      dropCluster(transaction, name);
+      transaction.audit('cluster remove', mode ?? '', { cluster: name });
+    });
+    await this.reports.forget(name);
+  }
+}

@@ -1,0 +1,116 @@
+import { explainNode } from '#core';
+import {
+  DroverError,
+  type NodeExplanation,
+  type NodeQuery,
+  type NodeReport,
+  type NodeStatus,
+  type Page,
+  type TaskOutput,
+} from '#model';
+import type { Journal, ReportStore } from '#store';
+import type { Connector } from '../connector.js';
+import type { Control } from '../control.js';
+
+/** Reports read for one page. A narrow filter gives short pages, and never a slow one. */
+const SCAN_LIMIT = 5000;
+
+function statusOf(
+  cluster: string,
+  { name, ready, cordoned, isNew, gone = false, standings, warnings }: NodeReport,
+): NodeStatus {
+  return {
+    cluster,
+    name,
+    ready,
+    cordoned,
+    isNew,
+    gone,
+    changes: standings,
+    warnings: [...new Set(warnings.map(({ message }) => message))],
+  };
+}
+
+/** What is known of single nodes. */
+export class Nodes {
+  constructor(
+    private readonly control: Control,
+    private readonly reports: ReportStore,
+    private readonly journal: Journal,
+    private readonly connector: Connector,
+  ) {}
+
+  /** By cluster, then by name. */
+  async list({ cluster: only, resource, phase, limit, cursor = '' }: NodeQuery): Promise<Page<NodeStatus>> {
+    const fleet = await this.control.refresh();
+    if (resource !== undefined) fleet.current(resource);
+    const [from = '', ...rest] = cursor.split('/');
+    const clusters = (only === undefined ? fleet.clusters : [fleet.cluster(only)]).filter(
+      ({ name }) => name >= from,
+    );
+    const filtered = resource !== undefined || phase !== undefined;
+    const wanted = ({ standings }: NodeReport) =>
+      !filtered ||
+      standings.some(
+        (standing) =>
+          (resource ?? standing.key) === standing.key && (phase ?? standing.phase) === standing.phase,
+      );
+    const items: NodeStatus[] = [];
+    let scanned = 0;
+    for (const { name: cluster } of clusters) {
+      for (let after = cluster === from ? rest.join('/') : ''; ;) {
+        const rows = await this.reports.nodes(cluster, after, filtered ? 1000 : limit - items.length);
+        if (rows.length === 0) break;
+        for (const [id, report] of rows) {
+          after = id;
+          if (wanted(report)) items.push(statusOf(cluster, report));
+          if (items.length === limit || ++scanned === SCAN_LIMIT) return { items, next: `${cluster}/${id}` };
+        }
+      }
+    }
+    return { items };
+  }
+
+  private async find(cluster: string, name: string): Promise<NodeReport> {
+    (await this.control.refresh()).cluster(cluster);
+    const report = await this.reports.node(cluster, name);
+    if (!report)
+      throw new DroverError(
+        'not-found',
+        `Cluster ${cluster} has no node "${name}". "drover nodes --cluster ${cluster}" lists them.`,
+      );
+    return report;
+  }
+
+  async explain(cluster: string, name: string): Promise<NodeExplanation> {
+    const report = await this.find(cluster, name);
+    const summary = explainNode(report, (await this.reports.clusters()).get(cluster), Date.now());
+    return { ...statusOf(cluster, report), summary, journal: await this.journal.ofNode(cluster, name) };
+  }
+
+  /** The log of the node's running task, or else the end of the last one that failed. */
+  async taskOutput(cluster: string, name: string): Promise<TaskOutput> {
+    await this.find(cluster, name);
+    const { fleet } = this.control;
+    const [pod, kept] = [
+      await this.reports.launched(cluster, name),
+      await this.reports.output(cluster, name),
+    ];
+    if (pod && pod !== kept?.pod) {
+      const context = this.connector.contextOf(fleet, fleet.cluster(cluster));
+      const text = await this.connector
+        .visit(cluster, context, (api) => api.taskLog(pod))
+        .catch((error: unknown) => {
+          // A pod that has not started has no log, and what the last attempt said is then the more useful.
+          if (!kept) throw error;
+        });
+      if (text !== undefined) return { pod, live: true, time: Date.now(), text };
+    }
+    if (!kept)
+      throw new DroverError(
+        'not-found',
+        `${cluster}/${name} has no task running, and none has failed there in the last 30 days.`,
+      );
+    return kept;
+  }
+}

@@ -1,0 +1,67 @@
+import { describeRollout, pauseFleet, steer } from '#core';
+import {
+  DroverError,
+  type Page,
+  type PageQuery,
+  type RolloutStatus,
+  type Verb,
+  type VerbOptions,
+} from '#model';
+import type { ReportStore } from '#store';
+import type { Caller, Control } from '../control.js';
+import { pageOf } from './paging.js';
+
+/** Where rollouts stand, and the verbs that steer them. */
+export class Rollouts {
+  constructor(
+    private readonly control: Control,
+    private readonly reports: ReportStore,
+  ) {}
+
+  /** The current rollout of a resource, or the one that an earlier commit of it started. */
+  async status(key: string, commit?: number): Promise<RolloutStatus> {
+    const fleet = await this.control.refresh();
+    const current = fleet.current(key);
+    const rollout =
+      commit === undefined
+        ? current
+        : fleet.lineages.get(key)?.findLast((each) => each.commit <= commit && commit <= each.head);
+    if (!rollout) throw new DroverError('not-found', `Commit ${commit ?? ''} is not a commit of ${key}.`);
+    return describeRollout(fleet, rollout, await this.reports.clusters(), Date.now());
+  }
+
+  /** Every resource's current rollout, but for deletions that have ended. */
+  async list(query: PageQuery): Promise<Page<RolloutStatus>> {
+    const fleet = await this.control.refresh();
+    const reports = await this.reports.clusters();
+    const keys = [...fleet.lineages.keys()].filter(
+      (key) => fleet.live(key) ?? fleet.current(key).state !== 'ended',
+    );
+    const { items, next } = pageOf(keys, (key) => key, query);
+    return {
+      items: items.map((key) => describeRollout(fleet, fleet.current(key), reports, Date.now())),
+      next,
+    };
+  }
+
+  steer(caller: Caller, key: string, verb: Verb, options: VerbOptions): Promise<string> {
+    return this.control.transact(caller, async (transaction) => {
+      const { cluster, node } = options;
+      if (
+        node !== undefined &&
+        cluster !== undefined &&
+        !(await this.reports.node(transaction.fleet.cluster(cluster).name, node))
+      ) {
+        throw new DroverError(
+          'not-found',
+          `Cluster ${cluster} has no node "${node}". "drover nodes --cluster ${cluster}" lists them.`,
+        );
+      }
+      return steer(transaction, key, verb, options, await this.reports.clusters());
+    });
+  }
+
+  pauseFleet(caller: Caller, paused: boolean): Promise<string> {
+    return this.control.transact(caller, (transaction) => pauseFleet(transaction, paused));
+  }
+}

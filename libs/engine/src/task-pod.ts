@@ -1,0 +1,67 @@
+import { digest, type Launch } from '#core';
+import { TASK_LABEL, TASK_NAMESPACE } from '#model';
+
+export interface Runner {
+  script: string;
+  /** A stock Node.js image that has `nsenter`. */
+  image: string;
+}
+
+export const RUNNER_FILE = 'runner.mjs';
+
+/** Named by its content, so that replicas of different versions never overwrite each other's script. */
+export const runnerConfigMap = (script: string): string => `drover-runner-${digest({ script })}`;
+
+/** The kubelet expands `$(NAME)` and `$$` in a variable's value. Written as a JSON escape, a `$` is just text. */
+const asVariable = (value: unknown) => JSON.stringify(value).replaceAll('$', '\\u0024');
+
+export function taskPod(
+  node: string,
+  { pod, task, request, extras = {} }: Launch,
+  image: string,
+  configMap: string,
+) {
+  const { env = [], volumes = [], volumeMounts = [], resources, ...podFields } = extras;
+  return {
+    apiVersion: 'v1',
+    kind: 'Pod',
+    metadata: { name: pod, namespace: TASK_NAMESPACE, labels: { [TASK_LABEL]: task } },
+    spec: {
+      ...podFields,
+      nodeName: node,
+      restartPolicy: 'Never',
+      hostNetwork: true,
+      hostPID: true,
+      automountServiceAccountToken: false,
+      enableServiceLinks: false,
+      // A full node, or one short of memory, must still take the task that is to repair it.
+      priorityClassName: 'system-node-critical',
+      tolerations: [{ operator: 'Exists' }],
+      containers: [
+        {
+          name: 'runner',
+          image,
+          command: ['node', `/drover/${RUNNER_FILE}`],
+          env: [
+            ...env,
+            { name: 'DROVER_NODE', value: node },
+            { name: 'DROVER_TASK', value: asVariable(request) },
+          ],
+          resources,
+          securityContext: { privileged: true, runAsUser: 0 },
+          terminationMessagePolicy: 'FallbackToLogsOnError',
+          volumeMounts: [
+            { name: 'runner', mountPath: '/drover', readOnly: true },
+            { name: 'host', mountPath: '/host', mountPropagation: 'HostToContainer' },
+            ...volumeMounts,
+          ],
+        },
+      ],
+      volumes: [
+        { name: 'runner', configMap: { name: configMap } },
+        { name: 'host', hostPath: { path: '/' } },
+        ...volumes,
+      ],
+    },
+  };
+}

@@ -1,0 +1,47 @@
+import type { JournalEntry, Page, PageQuery } from '#model';
+import { type Command, type Database, key } from './database.js';
+
+/** How many entries are kept: for the fleet, of what people did, and for each node. */
+export const JOURNAL_LIMITS = { fleet: 100_000, audit: 100_000, node: 40 };
+const NODE_JOURNAL_SECONDS = 30 * 24 * 3600;
+
+const FLEET = key('journal');
+const AUDIT = key('audit');
+const nodeJournal = (cluster: string, node: string) => key('journal', cluster, node);
+
+/** The commands that append an entry. They go in the same write as the change that the entry records. */
+export function appending(entry: JournalEntry): Command[] {
+  const json = JSON.stringify(entry);
+  const commands: Command[] = [['XADD', FLEET, 'MAXLEN', '~', JOURNAL_LIMITS.fleet, '*', 'entry', json]];
+  // Kept apart as well, so that one large rollout cannot push out the record of who did what.
+  if (entry.type === 'audit')
+    commands.push(['XADD', AUDIT, 'MAXLEN', '~', JOURNAL_LIMITS.audit, '*', 'entry', json]);
+  if (entry.cluster && entry.node) {
+    const list = nodeJournal(entry.cluster, entry.node);
+    commands.push(
+      ['RPUSH', list, json],
+      ['LTRIM', list, -JOURNAL_LIMITS.node, -1],
+      ['EXPIRE', list, NODE_JOURNAL_SECONDS],
+    );
+  }
+  return commands;
+}
+
+export class Journal {
+  constructor(private readonly database: Database) {}
+
+  /** Newest first. */
+  async page({ limit, cursor }: PageQuery, auditOnly = false): Promise<Page<JournalEntry>> {
+    const rows = await this.database.call((redis) =>
+      redis.xrevrange(auditOnly ? AUDIT : FLEET, cursor ? `(${cursor}` : '+', '-', 'COUNT', limit),
+    );
+    const items = rows.map(([, [, json = '']]) => JSON.parse(json) as JournalEntry);
+    return { items, next: rows.length === limit ? rows.at(-1)?.[0] : undefined };
+  }
+
+  /** Oldest first. */
+  async ofNode(cluster: string, node: string): Promise<JournalEntry[]> {
+    const rows = await this.database.call((redis) => redis.lrange(nodeJournal(cluster, node), 0, -1));
+    return rows.map((json) => JSON.parse(json) as JournalEntry);
+  }
+}

@@ -1,0 +1,142 @@
+import { randomUUID } from 'node:crypto';
+import type { ClusterReport, ClusterSummary, Grant, JournalEntry, NodeReport, TaskOutput } from '#model';
+import { clusterKeys, outputKey, PULSES, SUMMARIES } from './cluster-keys.js';
+import { type Snapshot, unchangedSince } from './control-store.js';
+import { type Command, type Database, type Guard, parsed } from './database.js';
+import { appending } from './journal.js';
+
+export type Pulse = Pick<ClusterReport, 'reportedAt' | 'seenAt'>;
+
+/** What a cluster's owner keeps in Redis, for the API and for the next owner. */
+export interface ClusterRecords {
+  reports: Map<string, NodeReport>;
+  grants: Map<string, Grant>;
+  launched: Map<string, string>;
+  pulse?: Pulse;
+}
+
+/** Changes to those records. `undefined` in a map removes the entry. */
+export interface RecordChanges {
+  reports: Map<string, NodeReport | undefined>;
+  launched: Map<string, string | undefined>;
+  spentGrants: Set<string>;
+  journal: JournalEntry[];
+}
+
+export class LeaseLost extends Error {
+  constructor(cluster: string) {
+    super(`The lease on cluster ${cluster} has run out, or passed to another replica.`);
+  }
+}
+
+const OUTPUT_SECONDS = 30 * 24 * 3600;
+
+/** One replica's ownership of one cluster. Every write through it is refused once the lease has passed on. */
+export class Lease {
+  private readonly keys;
+  /** Unique to this term of ownership, so a write from an earlier term of the same replica is refused too. */
+  private readonly epoch = randomUUID();
+  private heldUntil = 0;
+
+  private constructor(
+    private readonly database: Database,
+    readonly cluster: string,
+    private readonly duration: number,
+  ) {
+    this.keys = clusterKeys(cluster);
+  }
+
+  static async acquire(database: Database, cluster: string, duration: number): Promise<Lease | undefined> {
+    const lease = new Lease(database, cluster, duration);
+    const asked = performance.now();
+    if (
+      await database.write([[lease.keys.lease, '']], [['SET', lease.keys.lease, lease.epoch, 'PX', duration]])
+    )
+      return undefined;
+    lease.heldUntil = asked + duration;
+    return lease;
+  }
+
+  /** By this process's own clock, so a replica that was frozen knows before it asks. */
+  get held(): boolean {
+    return performance.now() < this.heldUntil;
+  }
+
+  private async write(commands: Command[], also: Guard[] = []): Promise<boolean> {
+    const own: Guard = [this.keys.lease, this.epoch];
+    const failed = await this.database.write([own, ...also], commands);
+    if (failed !== own) return !failed;
+    this.heldUntil = 0;
+    throw new LeaseLost(this.cluster);
+  }
+
+  private beat = (pulse: Pulse): Command => ['HSET', PULSES, this.cluster, JSON.stringify(pulse)];
+
+  async renew(pulse?: Pulse): Promise<void> {
+    const asked = performance.now();
+    await this.write([['PEXPIRE', this.keys.lease, this.duration], ...(pulse ? [this.beat(pulse)] : [])]);
+    this.heldUntil = asked + this.duration;
+  }
+
+  async release(): Promise<void> {
+    this.heldUntil = 0;
+    await this.database.write([[this.keys.lease, this.epoch]], [['DEL', this.keys.lease]]);
+  }
+
+  async load(): Promise<ClusterRecords> {
+    const { reports, grants, launched } = this.keys;
+    const [stored, granted, pods, pulse] = await this.database.call((redis) =>
+      Promise.all([
+        redis.hgetall(reports),
+        redis.hgetall(grants),
+        redis.hgetall(launched),
+        redis.hget(PULSES, this.cluster),
+      ]),
+    );
+    return {
+      reports: parsed(stored),
+      grants: parsed(granted),
+      launched: new Map(Object.entries(pods)),
+      pulse: pulse ? (JSON.parse(pulse) as Pulse) : undefined,
+    };
+  }
+
+  /** A report and the journal entries that it covers are one write, which is what journals each of them once. */
+  async record({ reports, launched, spentGrants, journal }: RecordChanges): Promise<void> {
+    const { keys } = this;
+    await this.write([
+      ...[...reports].flatMap(([id, report]): Command[] =>
+        report
+          ? [
+              ['HSET', keys.reports, id, JSON.stringify(report)],
+              ['ZADD', keys.ids, 0, id],
+            ]
+          : [
+              ['HDEL', keys.reports, id],
+              ['ZREM', keys.ids, id],
+            ],
+      ),
+      ...[...launched].map(([node, pod]): Command =>
+        pod ? ['HSET', keys.launched, node, pod] : ['HDEL', keys.launched, node],
+      ),
+      ...[...spentGrants].map((node): Command => ['HDEL', keys.grants, node]),
+      ...journal.flatMap(appending),
+    ]);
+  }
+
+  /** Returns whether they were given, which they are not if the control state has changed since it was read. */
+  grant(grants: readonly Grant[], read: Pick<Snapshot, 'stamp'>): Promise<boolean> {
+    return this.write(
+      grants.map((grant) => ['HSET', this.keys.grants, grant.node, JSON.stringify(grant)]),
+      [unchangedSince(read)],
+    );
+  }
+
+  async publish(summary: ClusterSummary, pulse: Pulse): Promise<void> {
+    await this.write([['HSET', SUMMARIES, this.cluster, JSON.stringify(summary)], this.beat(pulse)]);
+  }
+
+  async keepOutput(node: string, output: TaskOutput): Promise<void> {
+    await this.write([['SET', outputKey(this.cluster, node), JSON.stringify(output), 'EX', OUTPUT_SECONDS]]);
+  }
+}

@@ -1,0 +1,67 @@
+import type { ClusterReport, ClusterSummary, NodeReport, TaskOutput } from '#model';
+import { clusterKeys, outputKey, PULSES, SUMMARIES } from './cluster-keys.js';
+import { type Database, parsed } from './database.js';
+import type { Pulse } from './lease.js';
+
+/** What the clusters' owners have reported, for any replica to read. */
+export class ReportStore {
+  constructor(private readonly database: Database) {}
+
+  async clusters(): Promise<Map<string, ClusterReport>> {
+    // Pulses are read first: one that vouches for a summary must not be newer than the summary that is read with it.
+    const [pulses, summaries] = await this.database.call((redis) =>
+      Promise.all([redis.hgetall(PULSES), redis.hgetall(SUMMARIES)]),
+    );
+    const beats = parsed<Pulse>(pulses);
+    return new Map(
+      [...parsed<ClusterSummary>(summaries)].map(([name, summary]) => [
+        name,
+        { ...summary, reportedAt: 0, ...beats.get(name) },
+      ]),
+    );
+  }
+
+  /** Up to `count` of a cluster's nodes, by id, from after `after`. */
+  async nodes(cluster: string, after: string, count: number): Promise<[id: string, report: NodeReport][]> {
+    const keys = clusterKeys(cluster);
+    return this.database.call(async (redis) => {
+      const ids = await redis.zrangebylex(keys.ids, `(${after}`, '+', 'LIMIT', 0, count);
+      const rows = ids.length > 0 ? await redis.hmget(keys.reports, ...ids) : [];
+      return ids.flatMap((id, index): [string, NodeReport][] =>
+        rows[index] ? [[id, JSON.parse(rows[index]) as NodeReport]] : [],
+      );
+    });
+  }
+
+  /** The node of that name, or else a deleted one that a rollout still accounts for. */
+  async node(cluster: string, name: string): Promise<NodeReport | undefined> {
+    const json = await this.database.call((redis) => redis.hget(clusterKeys(cluster).reports, name));
+    if (json) return JSON.parse(json) as NodeReport;
+    const [[, next] = []] = await this.nodes(cluster, `${name}/`, 1);
+    return next?.name === name ? next : undefined;
+  }
+
+  /** The task pod that was last created for a node and has not been cleared away. */
+  async launched(cluster: string, node: string): Promise<string | undefined> {
+    return (
+      (await this.database.call((redis) => redis.hget(clusterKeys(cluster).launched, node))) ?? undefined
+    );
+  }
+
+  async output(cluster: string, node: string): Promise<TaskOutput | undefined> {
+    const json = await this.database.call((redis) => redis.get(outputKey(cluster, node)));
+    return json ? (JSON.parse(json) as TaskOutput) : undefined;
+  }
+
+  /** Forgets a cluster. Its lease goes too, so its owner can write nothing more. */
+  async forget(cluster: string): Promise<void> {
+    await this.database.write(
+      [],
+      [
+        ['UNLINK', ...Object.values(clusterKeys(cluster))],
+        ['HDEL', SUMMARIES, cluster],
+        ['HDEL', PULSES, cluster],
+      ],
+    );
+  }
+}
