@@ -1,0 +1,110 @@
+import { ApiProblem, DroverError, messageOf, type Page } from '#model';
+import { DataFolder } from './data-folder.js';
+
+export type Query = Record<string, string | number | boolean | undefined>;
+
+export interface Call {
+  query?: Query;
+  body?: unknown;
+}
+
+/** Longer than anything that the server itself waits for. */
+const TIMEOUT = 90_000;
+
+/** A path whose parts stay parts, whatever they hold. */
+export const route = (...parts: string[]): string => `/v1/${parts.map(encodeURIComponent).join('/')}`;
+
+/** The REST API. The CLI uses nothing else of the server. */
+export class Client {
+  constructor(
+    readonly server: string,
+    private readonly token: string,
+  ) {}
+
+  static async connect(dataDir?: string): Promise<Client> {
+    const folder = new DataFolder(dataDir);
+    const { DROVER_SERVER, DROVER_TOKEN } = process.env;
+    const local = DROVER_SERVER && DROVER_TOKEN ? undefined : await folder.read('server-url');
+    const server = (DROVER_SERVER || local || 'http://127.0.0.1:7800').replace(/\/+$/, '');
+    const url = URL.canParse(server) ? new URL(server) : undefined;
+    if (!url?.protocol.startsWith('http') || url.password) {
+      throw new DroverError(
+        'invalid',
+        'DROVER_SERVER must be an http:// or https:// address, with no password in it.',
+      );
+    }
+    // The local token goes to the local server and to no other.
+    const token = DROVER_TOKEN?.trim() || (server === local ? await folder.read('admin-token') : undefined);
+    if (!token) {
+      const advice =
+        DROVER_SERVER || local
+          ? 'Set DROVER_TOKEN.'
+          : 'Start one with "drover serve", or set DROVER_SERVER and DROVER_TOKEN.';
+      throw new DroverError(
+        'unauthenticated',
+        `There is no token for a Drover server at ${server}. ${advice}`,
+      );
+    }
+    if (!/^[\x21-\x7e]+$/.test(token))
+      throw new DroverError('invalid', 'DROVER_TOKEN has characters that no token has.');
+    return new Client(server, token);
+  }
+
+  /** The answer is taken to be what the API documents for the route. */
+  async send<Answer>(
+    method: 'GET' | 'POST' | 'PATCH' | 'DELETE',
+    path: string,
+    { query = {}, body }: Call = {},
+  ): Promise<Answer> {
+    const url = new URL(this.server + path);
+    for (const [name, value] of Object.entries(query))
+      if (value !== undefined) url.searchParams.set(name, String(value));
+    const headers = {
+      authorization: `Bearer ${this.token}`,
+      ...(body === undefined ? {} : { 'content-type': 'application/json' }),
+    };
+    let response: Response;
+    try {
+      response = await fetch(url, {
+        method,
+        headers,
+        body: JSON.stringify(body),
+        redirect: 'error',
+        signal: AbortSignal.timeout(TIMEOUT),
+      });
+    } catch (error) {
+      const cause = messageOf((error as Error).cause ?? error) || 'the connection was refused';
+      throw new DroverError(
+        'unavailable',
+        `The Drover server at ${this.server} cannot be reached: ${cause}. Is "drover serve" running?`,
+      );
+    }
+    const answer: unknown = await response.json().catch(() => undefined);
+    if (response.ok && answer !== undefined) return answer as Answer;
+    const detail =
+      ApiProblem.safeParse(answer).data?.detail ??
+      `${this.server} answered ${response.status}, and not as Drover does.`;
+    const [message = '', ...causes] = detail.split('\n');
+    throw new DroverError(response.status >= 500 ? 'unavailable' : 'invalid', message, causes);
+  }
+
+  get<Answer>(path: string, query?: Query): Promise<Answer> {
+    return this.send('GET', path, { query });
+  }
+
+  /** The items of a paged list: all of them, or the first `most`. */
+  async list<Item>(path: string, query: Query = {}, most = Infinity): Promise<Item[]> {
+    const items: Item[] = [];
+    let cursor: string | undefined;
+    do {
+      const page = await this.get<Page<Item>>(path, {
+        ...query,
+        limit: Math.min(1000, most - items.length),
+        cursor,
+      });
+      items.push(...page.items);
+      cursor = page.next;
+    } while (cursor !== undefined && items.length < most);
+    return items;
+  }
+}

@@ -1,0 +1,55 @@
+import { type Command, Option } from 'commander';
+import { type NodeExplanation, NodePhase, type NodeStatus, type TaskOutput } from '#model';
+import { clientCommand, type ClientOptions, nodeIn, resourceIn } from '../arguments.js';
+import { Client, route } from '../client.js';
+import { show } from '../output.js';
+import { explanationView, nodesView } from '../views/node.js';
+
+function nodeRoute(text: string, ...rest: string[]): string {
+  const [cluster, node] = nodeIn(text);
+  return route('clusters', cluster, 'nodes', node, ...rest);
+}
+
+export function registerNodes(program: Command): void {
+  clientCommand(program, 'nodes [kind/name]', 'List nodes, or those that one resource concerns.')
+    .option('--cluster <name>', 'only this cluster')
+    .addOption(
+      new Option('--phase <phase>', 'only nodes with a change in this phase').choices(NodePhase.options),
+    )
+    .action(
+      async (
+        given: string | undefined,
+        { cluster, phase, output, dataDir }: ClientOptions & { cluster?: string; phase?: string },
+      ) => {
+        const resource = given && resourceIn(given).join('/');
+        const items = await (
+          await Client.connect(dataDir)
+        ).list<NodeStatus>(route('nodes'), { cluster, phase, resource });
+        show(output, { items }, () => nodesView(items));
+      },
+    );
+
+  clientCommand(
+    program,
+    'explain <cluster/node>',
+    'Say what a node is doing or why it waits, and what it did.',
+  ).action(async (node: string, options: ClientOptions) => {
+    const explanation = await (await Client.connect(options.dataDir)).get<NodeExplanation>(nodeRoute(node));
+    show(options.output, explanation, () => explanationView(explanation));
+  });
+
+  clientCommand(
+    program,
+    'task-logs <cluster/node>',
+    "Show the output of a node's running task, or of the last that failed.",
+  ).action(async (node: string, options: ClientOptions) => {
+    const output = await (
+      await Client.connect(options.dataDir)
+    ).get<TaskOutput>(nodeRoute(node, 'task-logs'));
+    show(
+      options.output,
+      output,
+      () => output.text.trimEnd() || `The task pod ${output.pod} printed nothing.`,
+    );
+  });
+}

@@ -1,0 +1,70 @@
+import type { Command } from 'commander';
+import { z } from 'zod';
+import { kindNamed } from '#kinds';
+import { type ApplyResult, type Commit, keyOf, type StoredResource } from '#model';
+import { clientCommand, type ClientOptions, parsedBy, resourceIn } from '../arguments.js';
+import { Client, route } from '../client.js';
+import { reportCommits, waitable, type WaitOptions } from '../follow.js';
+import { clock, show, table } from '../output.js';
+
+const resourcesView = (resources: StoredResource[]) =>
+  table(
+    ['RESOURCE', 'COMMIT', 'PHASE'],
+    resources.map((resource) => [keyOf(resource), resource.status.commit, resource.status.phase]),
+  );
+
+export function registerResources(program: Command): void {
+  clientCommand(program, 'get <kind> [name]', 'Show the resources of a kind, or one of them.').action(
+    async (given: string, givenName: string | undefined, options: ClientOptions) => {
+      const [kind, name] = given.includes('/') ? resourceIn(given) : [kindNamed(given), givenName];
+      const client = await Client.connect(options.dataDir);
+      if (name !== undefined) {
+        const resource = await client.get<StoredResource>(route('resources', kind, name));
+        show(options.output, resource, () => resourcesView([resource]));
+        return;
+      }
+      const items = await client.list<StoredResource>(route('resources', kind));
+      show(options.output, { kind: 'List', items }, () =>
+        items.length > 0 ? resourcesView(items) : `There is no ${kind}.`,
+      );
+    },
+  );
+
+  waitable(
+    clientCommand(
+      program,
+      'delete <kind/name>',
+      'Delete a resource. The deletion rolls out like any change.',
+    ),
+  )
+    .option('--orphan', 'leave the nodes as they are')
+    .option('-m, --message <text>', 'why, for the log')
+    .action(async (resource: string, options: WaitOptions & { orphan?: boolean; message?: string }) => {
+      const path = route('resources', ...resourceIn(resource));
+      const client = await Client.connect(options.dataDir);
+      const query = { orphan: options.orphan, message: options.message };
+      await reportCommits(client, await client.send<ApplyResult>('DELETE', path, { query }), options);
+    });
+
+  clientCommand(program, 'log [kind/name]', 'Show the commit log, newest first.')
+    .option('-n, --limit <number>', 'how many commits', parsedBy(z.int('must be a whole number').min(1)), 100)
+    .action(async (given: string | undefined, options: ClientOptions & { limit: number }) => {
+      const resource = given && resourceIn(given).join('/');
+      const items = await (
+        await Client.connect(options.dataDir)
+      ).list<Commit>(route('commits'), { resource }, options.limit);
+      const rows = items.map((each) => [
+        each.commit,
+        clock(each.at),
+        each.author,
+        each.action,
+        keyOf(each.resource),
+        each.message,
+      ]);
+      show(options.output, { items }, () =>
+        rows.length > 0
+          ? table(['COMMIT', 'TIME', 'AUTHOR', 'ACTION', 'RESOURCE', 'MESSAGE'], rows)
+          : 'There is no commit.',
+      );
+    });
+}

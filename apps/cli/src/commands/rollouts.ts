@@ -1,0 +1,102 @@
+import type { Command } from 'commander';
+import { z } from 'zod';
+import {
+  type Acknowledgement,
+  type ApplyResult,
+  DroverError,
+  type RollbackOptions,
+  type RolloutStatus,
+  type Verb,
+  type VerbOptions,
+  VERBS,
+} from '#model';
+import { clientCommand, parsedBy, resourceIn } from '../arguments.js';
+import { Client, route } from '../client.js';
+import { follow, reportCommits, waitable, type WaitOptions } from '../follow.js';
+import { show } from '../output.js';
+import { rolloutsView, rolloutView } from '../views/rollout.js';
+
+const commitNumber = parsedBy(z.int('must be a commit number').min(1));
+
+const ABOUT: Record<Verb, string> = {
+  pause: 'Admit no more nodes. Those whose hosts are touched are seen through.',
+  resume: 'Go on after a pause or a halt, accepting the failures so far.',
+  approve: 'Open the wave that is waiting, for this commit only.',
+  abort: 'End a rollout. Nodes keep what they have.',
+  retry: 'Try degraded nodes again, or a named node or cluster that was skipped.',
+  skip: "Excuse a node or a whole cluster on purpose, and lift Drover's cordon there.",
+};
+
+async function status(
+  resource: string | undefined,
+  options: WaitOptions & { watch?: boolean },
+): Promise<void> {
+  const follows = options.watch ?? options.wait;
+  if (resource === undefined) {
+    if (follows) throw new DroverError('invalid', 'Name the rollout to follow, as KIND/NAME.');
+    const items = await (await Client.connect(options.dataDir)).list<RolloutStatus>(route('rollouts'));
+    show(options.output, { items }, () => rolloutsView(items));
+    return;
+  }
+  const [kind, name] = resourceIn(resource);
+  const client = await Client.connect(options.dataDir);
+  const now = await client.get<RolloutStatus>(route('rollouts', kind, name));
+  if (options.wait) process.exitCode = await follow(client, [{ kind, name, commit: now.commit }], options);
+  else if (options.watch) await follow(client, [{ kind, name }], options);
+  else show(options.output, now, () => rolloutView(now));
+}
+
+async function steer(
+  verb: Verb,
+  resource: string | undefined,
+  options: WaitOptions & VerbOptions & { all?: boolean },
+): Promise<void> {
+  if ((resource === undefined) !== (options.all === true))
+    throw new DroverError('invalid', 'Name one rollout as KIND/NAME, or the whole fleet with --all.');
+  const [kind, name] = resource === undefined ? [] : resourceIn(resource);
+  const client = await Client.connect(options.dataDir);
+  const { cluster, node, commit } = options;
+  const answer = await (kind && name
+    ? client.send<Acknowledgement>('POST', route('rollouts', kind, name, verb), {
+        body: { cluster, node, commit },
+      })
+    : client.send<Acknowledgement>('POST', route('fleet', verb)));
+  const waits = options.wait && kind && name;
+  if (options.output === 'table' || !waits) show(options.output, answer, () => answer.message);
+  if (waits) process.exitCode = await follow(client, [{ kind, name }], options);
+}
+
+export function registerRollouts(program: Command): void {
+  waitable(
+    clientCommand(program, 'status [kind/name]', 'Show where a rollout stands and why, or list them all.'),
+  )
+    .option('--watch', 'follow it until it ends or stops')
+    .action(status);
+
+  for (const verb of VERBS) {
+    const forFleet = verb === 'pause' || verb === 'resume';
+    const command = clientCommand(
+      program,
+      `${verb} ${forFleet ? '[kind/name]' : '<kind/name>'}`,
+      ABOUT[verb],
+    );
+    if (forFleet) command.option('--all', 'the whole fleet');
+    if (verb === 'retry' || verb === 'skip')
+      command.option('--cluster <name>', 'only this cluster').option('--node <name>', 'only this node');
+    if (verb !== 'pause' && verb !== 'abort') waitable(command);
+    command
+      .option('--commit <number>', 'refuse unless this is still the commit being rolled out', commitNumber)
+      .action((resource: string | undefined, options: WaitOptions) => steer(verb, resource, options));
+  }
+
+  waitable(clientCommand(program, 'rollback <kind/name>', 'Commit the previous good spec again.'))
+    .option('--to <commit>', 'the spec of this commit instead', commitNumber)
+    .option('--now', 'skip soaks and approvals, but never budgets')
+    .option('-m, --message <text>', 'why, for the log')
+    .action(async (resource: string, options: WaitOptions & RollbackOptions) => {
+      const path = route('rollouts', ...resourceIn(resource), 'rollback');
+      const client = await Client.connect(options.dataDir);
+      const body = { to: options.to, now: options.now, message: options.message };
+      await reportCommits(client, await client.send<ApplyResult>('POST', path, { body }), options);
+    });
+}

@@ -1,0 +1,74 @@
+import { join } from 'node:path';
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import type { Server } from '#server';
+import { DataFolder } from '../data-folder.js';
+import { say } from '../output.js';
+
+export interface Address {
+  host: string;
+  port: number;
+}
+
+function parseAddress(text: string): Address {
+  const [, bracketed, plain, port] = /^(?:\[(.+)\]|([^:]*)):(\d{1,5})$/.exec(text) ?? [];
+  if (port === undefined || Number(port) > 65_535)
+    throw new InvalidArgumentError('It must be HOST:PORT, such as 127.0.0.1:7800.');
+  return { host: bracketed ?? (plain || '0.0.0.0'), port: Number(port) };
+}
+
+/** Starts a server, with whatever the environment leaves out made in the data folder: token, key and Redis. */
+export async function startLocalServer(
+  folder: DataFolder,
+  listen: Address,
+  given: NodeJS.ProcessEnv,
+): Promise<Server> {
+  const env = { ...given };
+  // A fully configured server may well have a read-only file system.
+  const usesFolder = !env.DROVER_ADMIN_TOKEN || !env.DROVER_ENCRYPTION_KEY || !env.DROVER_REDIS_URL;
+  env.DROVER_ADMIN_TOKEN ||= await folder.secret('admin-token', 'base64url');
+  env.DROVER_ENCRYPTION_KEY ||= await folder.secret('encryption-key', 'base64');
+  const redis = env.DROVER_REDIS_URL
+    ? undefined
+    : await (await import('#sandbox')).startRedis({ dir: join(folder.path, 'redis') });
+  env.DROVER_REDIS_URL ||= redis?.url;
+  try {
+    const server = await (await import('#server')).startServer(env, listen);
+    if (usesFolder) await folder.write('server-url', server.url);
+    const stop = async () => {
+      await server.stop();
+      await redis?.stop();
+    };
+    return { url: server.url, stop };
+  } catch (error) {
+    await redis?.stop();
+    throw error;
+  }
+}
+
+/** Resolves on Ctrl-C or SIGTERM. */
+export const interrupted = (): Promise<void> =>
+  new Promise((resolve) => {
+    for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => resolve());
+  });
+
+export function registerServe(program: Command): void {
+  program
+    .command('serve')
+    .description('Run the service. Without DROVER_REDIS_URL it runs its own Redis in the data folder.')
+    .addOption(
+      new Option('--listen <address>', 'where to listen')
+        .argParser(parseAddress)
+        .default(parseAddress('127.0.0.1:7800'), '127.0.0.1:7800'),
+    )
+    .option('--data-dir <dir>', 'where to keep the admin token, the encryption key and the local Redis')
+    .action(async (options: { listen: Address; dataDir?: string }) => {
+      const folder = new DataFolder(options.dataDir);
+      const server = await startLocalServer(folder, options.listen, process.env);
+      say(`Drover is listening on ${server.url}`);
+      if (!process.env.DROVER_ADMIN_TOKEN) say(`The admin token is in ${join(folder.path, 'admin-token')}`);
+      await interrupted();
+      await server.stop();
+      // Requests to a cluster that hangs must not hold up the exit.
+      process.exit();
+    });
+}

@@ -1,0 +1,133 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Command } from 'commander';
+import logUpdate from 'log-update';
+import {
+  type ApplyResult,
+  DroverError,
+  Duration,
+  millis,
+  type RolloutPhase,
+  type RolloutStatus,
+} from '#model';
+import { type ClientOptions, parsedBy } from './arguments.js';
+import { type Client, route } from './client.js';
+import { complain, type Format, plain, say, show, warn } from './output.js';
+import { rolloutLine, rolloutView } from './views/rollout.js';
+
+export interface WaitOptions extends ClientOptions {
+  wait?: boolean;
+  timeout?: string;
+}
+
+export interface Followed {
+  kind: string;
+  name: string;
+  /** Without it, whichever commit is current. */
+  commit?: number;
+}
+
+const EXIT_CODES: Partial<Record<RolloutPhase, number>> = {
+  Complete: 0,
+  Halted: 2,
+  Aborted: 2,
+  Superseded: 2,
+  Partial: 3,
+};
+const TIMED_OUT = 4;
+const POLL = 250;
+/** A server that is restarting or being replaced is waited for this long. */
+const PATIENCE = 60_000;
+
+export const waitable = (command: Command): Command =>
+  command
+    .option(
+      '--wait',
+      'follow the rollout; exit 2 if it halts, is aborted or is superseded, and 3 if it ends partial',
+    )
+    .option('--timeout <duration>', 'with --wait, exit 4 after this long', parsedBy(Duration))
+    .hook('preAction', () => {
+      const { wait, timeout } = command.opts<WaitOptions>();
+      if (timeout && !wait) throw new DroverError('invalid', '--timeout goes with --wait.');
+    });
+
+/** Redraws in a terminal, and elsewhere prints a line for each change. Data formats print only the outcome. */
+function progressView(format: Format) {
+  const said = new Map<number, string>();
+  const live = format === 'table' && process.stdout.isTTY;
+  return {
+    update(statuses: RolloutStatus[]): void {
+      if (live) logUpdate(plain(statuses.map(rolloutView).join('\n\n')));
+      for (const status of format === 'table' && !live ? statuses : []) {
+        const line = rolloutLine(status);
+        if (said.get(status.commit) !== line) say(line);
+        said.set(status.commit, line);
+      }
+    },
+    end: () => live && logUpdate.clear(),
+  };
+}
+
+/** Follows rollouts until all have ended or one has stopped, prints where they stand, and gives the exit code. */
+export async function follow(
+  client: Client,
+  rollouts: Followed[],
+  { output, timeout }: Pick<WaitOptions, 'output' | 'timeout'>,
+): Promise<number> {
+  const deadline = timeout === undefined ? Infinity : Date.now() + millis(timeout);
+  const view = progressView(output);
+  let statuses: RolloutStatus[] = [];
+  let exitCode: number | undefined;
+  for (let answeredAt = Date.now(); exitCode === undefined;) {
+    try {
+      statuses = await Promise.all(
+        rollouts.map(({ kind, name, commit }) =>
+          client.get<RolloutStatus>(route('rollouts', kind, name), { commit }),
+        ),
+      );
+      answeredAt = Date.now();
+      view.update(statuses);
+      const codes = statuses.map(({ phase }) => EXIT_CODES[phase]);
+      // The others may stand behind one that has stopped, and would then never end.
+      if (codes.includes(2)) exitCode = 2;
+      else if (codes.every((code) => code !== undefined)) exitCode = Math.max(...codes);
+    } catch (error) {
+      if (
+        !(error instanceof DroverError) ||
+        error.code !== 'unavailable' ||
+        Date.now() - answeredAt > PATIENCE
+      )
+        throw error;
+    }
+    if (Date.now() >= deadline) exitCode ??= TIMED_OUT;
+    if (exitCode === undefined) await sleep(POLL);
+  }
+  view.end();
+  show(
+    output,
+    statuses.length === 1 ? statuses[0] : statuses,
+    () => `\n${statuses.map(rolloutView).join('\n\n')}`,
+  );
+  if (exitCode === TIMED_OUT) complain(`Stopped waiting after ${timeout ?? ''}. The rollout goes on.`);
+  return exitCode;
+}
+
+/** Prints what a commit did and, with `--wait`, follows its rollouts. */
+export async function reportCommits(
+  client: Client,
+  result: ApplyResult,
+  options: WaitOptions,
+): Promise<void> {
+  warn(result.warnings);
+  const rollouts = result.results.flatMap(({ kind, name, rollout }) =>
+    options.wait && rollout ? [{ kind, name, commit: rollout }] : [],
+  );
+  // With a data format, standard output is one document: the outcome, if there is one to wait for.
+  if (options.output === 'table' || rollouts.length === 0) {
+    const lines = result.results.map(
+      ({ kind, name, outcome, commit }) =>
+        `${kind}/${name} ${outcome}${commit && outcome !== 'unchanged' ? ` (commit ${commit})` : ''}`,
+    );
+    show(options.output, result, () => lines.join('\n'));
+  }
+  if (rollouts.length > 0) process.exitCode = await follow(client, rollouts, options);
+}

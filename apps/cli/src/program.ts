@@ -1,0 +1,28 @@
+import { createRequire } from 'node:module';
+import { Command } from 'commander';
+import { registerApply } from './commands/apply.js';
+import { registerCluster } from './commands/cluster.js';
+import { registerNodes } from './commands/nodes.js';
+import { registerResources } from './commands/resources.js';
+import { registerRollouts } from './commands/rollouts.js';
+import { registerServe } from './commands/serve.js';
+
+const { version } = createRequire(import.meta.url)('../../../../package.json') as { version: string };
+
+export function createProgram(): Command {
+  const program = new Command('drover')
+    .description('Changes the nodes of many Kubernetes clusters safely.')
+    .version(version)
+    .showSuggestionAfterError()
+    .addHelpText(
+      'after',
+      '\nClient commands read DROVER_SERVER and DROVER_TOKEN, or else the data folder of a local "drover serve".',
+    );
+  registerServe(program);
+  registerCluster(program);
+  registerApply(program);
+  registerResources(program);
+  registerRollouts(program);
+  registerNodes(program);
+  return program;
+}

@@ -1,0 +1,50 @@
+import { stringify } from 'yaml';
+import type { NodeExplanation, NodeStatus } from '#model';
+import { clock, table } from '../output.js';
+
+function condition({ gone, ready, cordoned, isNew }: NodeStatus): string {
+  return gone
+    ? 'Deleted'
+    : [ready ? 'Ready' : 'NotReady', cordoned && 'Cordoned', isNew && 'New'].filter(Boolean).join(',');
+}
+
+export function nodesView(nodes: NodeStatus[]): string {
+  if (nodes.length === 0) return 'There is no such node.';
+  const rows = nodes.map((node) => {
+    const open = node.changes
+      .filter(({ phase }) => phase !== 'Done')
+      .map(({ key, phase, reason }) => `${key} ${phase}${reason ? ` (${reason})` : ''}`);
+    return [
+      node.cluster,
+      node.name,
+      condition(node),
+      `${node.changes.length - open.length}/${node.changes.length}`,
+      open.join(', '),
+    ];
+  });
+  return table(['CLUSTER', 'NODE', 'STATUS', 'DONE', 'NOT DONE'], rows);
+}
+
+export function explanationView(node: NodeExplanation): string {
+  const { summary, changes, warnings, journal } = node;
+  const history = journal.map(({ time, key, commit, from, to, reason, message, actor }) => [
+    clock(time),
+    key,
+    commit,
+    actor ? `by ${actor}` : from === to ? '' : `${from ?? ''} > ${to ?? ''}`,
+    [reason, message].filter(Boolean).join(': '),
+  ]);
+  return [
+    `${summary}\n\nNode ${node.cluster}/${node.name}: ${condition(node)}`,
+    changes.length > 0 &&
+      table(
+        ['RESOURCE', 'COMMIT', 'PHASE', 'REASON', 'MESSAGE'],
+        changes.map((each) => [each.key, each.commit, each.phase, each.reason, each.message]),
+      ),
+    ...changes.map(({ key, detail }) => detail && stringify({ [key]: detail }).trimEnd()),
+    ...warnings.map((warning) => `warning: ${warning}`),
+    history.length > 0 && table(['TIME', 'RESOURCE', 'COMMIT', 'MOVE', 'WHY'], history),
+  ]
+    .filter(Boolean)
+    .join('\n\n');
+}

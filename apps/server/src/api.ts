@@ -1,0 +1,75 @@
+import 'reflect-metadata';
+import { type DynamicModule, Module, StandardSchemaValidationPipe } from '@nestjs/common';
+import { NestFactory, Reflector } from '@nestjs/core';
+import { FastifyAdapter, type NestFastifyApplication } from '@nestjs/platform-fastify';
+import { DocumentBuilder, type OpenAPIObject, SwaggerModule } from '@nestjs/swagger';
+import type { z } from 'zod';
+import { Engine } from '#engine';
+import { describeFinding, DroverError, findingsOf, LIMITS } from '#model';
+import type { Log } from '#telemetry';
+import { TokenGuard } from './access.js';
+import { ProblemFilter } from './problems.js';
+import { ClustersController } from './routes/clusters.controller.js';
+import { CommitsController } from './routes/commits.controller.js';
+import { HealthController } from './routes/health.controller.js';
+import { NodesController } from './routes/nodes.controller.js';
+import { ResourcesController } from './routes/resources.controller.js';
+import { RolloutsController } from './routes/rollouts.controller.js';
+import type { Settings } from './settings.js';
+
+@Module({
+  controllers: [
+    ClustersController,
+    CommitsController,
+    HealthController,
+    NodesController,
+    ResourcesController,
+    RolloutsController,
+  ],
+})
+class ApiModule {
+  static around(engine: Engine): DynamicModule {
+    return { module: ApiModule, providers: [{ provide: Engine, useValue: engine }] };
+  }
+}
+
+const invalidRequest = (issues: readonly unknown[]) =>
+  new DroverError(
+    'invalid',
+    'The request is not valid.',
+    findingsOf(issues as z.core.$ZodIssue[]).map(describeFinding),
+  );
+
+function describeApi(app: NestFastifyApplication): OpenAPIObject {
+  const about = new DocumentBuilder()
+    .setTitle('Drover')
+    .setVersion('v1')
+    .setDescription('Errors are application/problem+json (RFC 9457).');
+  return SwaggerModule.createDocument(app, about.addBearerAuth().addSecurityRequirements('bearer').build());
+}
+
+/** The REST API over an engine. */
+export async function createApi(
+  engine: Engine,
+  settings: Settings,
+  log: Log,
+): Promise<NestFastifyApplication> {
+  const adapter = new FastifyAdapter({
+    bodyLimit: LIMITS.bytes,
+    forceCloseConnections: true,
+    routerOptions: { maxParamLength: 300 },
+  });
+  const app = await NestFactory.create<NestFastifyApplication>(ApiModule.around(engine), adapter, {
+    logger: false,
+    abortOnError: false,
+    rawBody: true,
+    bodyParser: false,
+  });
+  app.useBodyParser(['application/json', 'application/yaml', 'application/x-yaml', 'text/yaml']);
+  app.useGlobalGuards(new TokenGuard(app.get(Reflector), settings.DROVER_ADMIN_TOKEN));
+  app.useGlobalPipes(new StandardSchemaValidationPipe({ transform: true, exceptionFactory: invalidRequest }));
+  app.useGlobalFilters(new ProblemFilter(log));
+  let document: OpenAPIObject | undefined;
+  adapter.getInstance().get('/openapi.json', () => (document ??= describeApi(app)));
+  return app;
+}

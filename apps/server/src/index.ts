@@ -1,0 +1,49 @@
+import { readFile } from 'node:fs/promises';
+import { Engine } from '#engine';
+import { DroverError, messageOf, millis } from '#model';
+import { createLog, startTracing } from '#telemetry';
+import { createApi } from './api.js';
+import { readSettings } from './settings.js';
+
+export { Environment } from './settings.js';
+
+export interface Server {
+  url: string;
+  stop(): Promise<void>;
+}
+
+/** The build bundles the runner into one script beside the compiled apps. */
+const RUNNER = new URL('../../../runner.mjs', import.meta.url);
+
+/** Starts one replica: the engine, and the API over it. */
+export async function startServer(
+  env: NodeJS.ProcessEnv,
+  listen: { host: string; port: number },
+): Promise<Server> {
+  const settings = readSettings(env);
+  const log = createLog(settings.DROVER_LOG_LEVEL);
+  const stopTracing = await startTracing(env);
+  const engine = await Engine.start({
+    redisUrl: settings.DROVER_REDIS_URL,
+    encryptionKey: Buffer.from(settings.DROVER_ENCRYPTION_KEY, 'base64'),
+    runner: { script: await readFile(RUNNER, 'utf8'), image: settings.DROVER_RUNNER_IMAGE },
+    leaseDuration: millis(settings.DROVER_LEASE),
+    log,
+  });
+  const api = await createApi(engine, settings, log);
+  const stop = async () => {
+    await api.close();
+    await engine.stop();
+    await stopTracing();
+  };
+  try {
+    await api.listen(listen.port, listen.host);
+  } catch (error) {
+    await stop();
+    throw new DroverError(
+      'conflict',
+      `Cannot listen on ${listen.host}:${listen.port}: ${messageOf(error)}. Choose another address with --listen.`,
+    );
+  }
+  return { url: await api.getUrl(), stop };
+}

@@ -1,0 +1,72 @@
+import { Body, Controller, Delete, Get, Param, Patch, Post, Query } from '@nestjs/common';
+import { ApiCreatedResponse, ApiOkResponse, ApiOperation } from '@nestjs/swagger';
+import { type Caller, Engine } from '#engine';
+import {
+  Acknowledgement,
+  AddCluster,
+  ClusterChange,
+  ClusterCheck,
+  ClusterStatus,
+  type Page,
+  pageOf,
+  PageQuery,
+  RemoveCluster,
+  SetCluster,
+} from '#model';
+import { Author } from '../access.js';
+
+@Controller('v1/clusters')
+export class ClustersController {
+  constructor(private readonly engine: Engine) {}
+
+  @Get()
+  @ApiOperation({ summary: 'The registered clusters and their health' })
+  @ApiOkResponse({ standardSchema: pageOf(ClusterStatus) })
+  list(@Query({ schema: PageQuery }) query: PageQuery): Promise<Page<ClusterStatus>> {
+    return this.engine.clusters.list(query);
+  }
+
+  @Post()
+  @ApiOperation({ summary: 'Register a cluster' })
+  @ApiCreatedResponse({ standardSchema: ClusterChange })
+  add(@Author() caller: Caller, @Body({ schema: AddCluster }) request: AddCluster): Promise<ClusterChange> {
+    return this.engine.clusters.add(caller, request);
+  }
+
+  @Get(':cluster')
+  @ApiOperation({ summary: 'One cluster' })
+  @ApiOkResponse({ standardSchema: ClusterStatus })
+  get(@Param('cluster') name: string): Promise<ClusterStatus> {
+    return this.engine.clusters.get(name);
+  }
+
+  @Patch(':cluster')
+  @ApiOperation({ summary: "Change a cluster's labels, limits, pause or credential" })
+  @ApiOkResponse({ standardSchema: ClusterChange })
+  set(
+    @Author() caller: Caller,
+    @Param('cluster') name: string,
+    @Body({ schema: SetCluster }) request: SetCluster,
+  ): Promise<ClusterChange> {
+    return this.engine.clusters.set(caller, name, request);
+  }
+
+  @Get(':cluster/check')
+  @ApiOperation({ summary: "Test a cluster's identity and Drover's permissions there" })
+  @ApiOkResponse({ standardSchema: ClusterCheck })
+  check(@Param('cluster') name: string): Promise<ClusterCheck> {
+    return this.engine.clusters.check(name);
+  }
+
+  @Delete(':cluster')
+  @ApiOperation({ summary: 'Forget a cluster and its credential' })
+  @ApiOkResponse({ standardSchema: Acknowledgement })
+  async remove(
+    @Author() caller: Caller,
+    @Param('cluster') name: string,
+    @Query({ schema: RemoveCluster }) query: RemoveCluster,
+  ): Promise<Acknowledgement> {
+    await this.engine.clusters.remove(caller, name, query);
+    return { message: `Cluster ${name} is removed.` };
+  }
+}

@@ -1,0 +1,26 @@
+import { Controller, Get } from '@nestjs/common';
+import { ApiOkResponse, ApiOperation } from '@nestjs/swagger';
+import { Engine } from '#engine';
+import { Acknowledgement } from '#model';
+import { Open } from '../access.js';
+
+@Controller()
+@Open()
+export class HealthController {
+  constructor(private readonly engine: Engine) {}
+
+  @Get('healthz')
+  @ApiOperation({ summary: 'Whether the process answers', security: [] })
+  @ApiOkResponse({ standardSchema: Acknowledgement })
+  live(): Acknowledgement {
+    return { message: 'ok' };
+  }
+
+  @Get('readyz')
+  @ApiOperation({ summary: 'Whether the replica can reach Redis', security: [] })
+  @ApiOkResponse({ standardSchema: Acknowledgement })
+  async ready(): Promise<Acknowledgement> {
+    await this.engine.ready();
+    return { message: 'ok' };
+  }
+}

@@ -1,0 +1,34 @@
+import { Controller, Get, Param, Query } from '@nestjs/common';
+import { ApiOkResponse, ApiOperation } from '@nestjs/swagger';
+import { Engine } from '#engine';
+import { NodeExplanation, NodeQuery, NodeStatus, type Page, pageOf, TaskOutput } from '#model';
+import { keyIn } from './resource-path.js';
+
+@Controller('v1')
+export class NodesController {
+  constructor(private readonly engine: Engine) {}
+
+  @Get('nodes')
+  @ApiOperation({
+    summary:
+      'Nodes, with where each stands in each change. A filtered page may be short and still have a next one',
+  })
+  @ApiOkResponse({ standardSchema: pageOf(NodeStatus) })
+  list(@Query({ schema: NodeQuery }) query: NodeQuery): Promise<Page<NodeStatus>> {
+    return this.engine.nodes.list({ ...query, resource: keyIn(query.resource) });
+  }
+
+  @Get('clusters/:cluster/nodes/:node')
+  @ApiOperation({ summary: 'What a node is doing, why, and what it did' })
+  @ApiOkResponse({ standardSchema: NodeExplanation })
+  explain(@Param('cluster') cluster: string, @Param('node') node: string): Promise<NodeExplanation> {
+    return this.engine.nodes.explain(cluster, node);
+  }
+
+  @Get('clusters/:cluster/nodes/:node/task-logs')
+  @ApiOperation({ summary: "The output of a node's running task, or of the last that failed" })
+  @ApiOkResponse({ standardSchema: TaskOutput })
+  taskLogs(@Param('cluster') cluster: string, @Param('node') node: string): Promise<TaskOutput> {
+    return this.engine.nodes.taskOutput(cluster, node);
+  }
+}

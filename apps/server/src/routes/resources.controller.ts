@@ -1,0 +1,46 @@
+import { Controller, Delete, Get, Param, Query } from '@nestjs/common';
+import { ApiOkResponse, ApiOperation } from '@nestjs/swagger';
+import { z } from 'zod';
+import { type Caller, Engine } from '#engine';
+import { kindNamed } from '#kinds';
+import { ApplyResult, CommitMessage, fields, type Page, pageOf, PageQuery, StoredResource } from '#model';
+import { Author } from '../access.js';
+import { keyAt, ResourcePath } from './resource-path.js';
+
+const DeleteQuery = fields({
+  message: CommitMessage.optional(),
+  orphan: z.stringbool().optional().describe('Leave nodes as they are.'),
+});
+
+@Controller('v1/resources')
+export class ResourcesController {
+  constructor(private readonly engine: Engine) {}
+
+  @Get(':kind')
+  @ApiOperation({ summary: 'The resources of one kind' })
+  @ApiOkResponse({ standardSchema: pageOf(StoredResource) })
+  list(
+    @Param('kind') kind: string,
+    @Query({ schema: PageQuery }) query: PageQuery,
+  ): Promise<Page<StoredResource>> {
+    return this.engine.resources.list(kindNamed(kind), query);
+  }
+
+  @Get(':kind/:name')
+  @ApiOperation({ summary: 'One resource' })
+  @ApiOkResponse({ standardSchema: StoredResource })
+  get(@Param({ schema: ResourcePath }) { kind, name }: ResourcePath): Promise<StoredResource> {
+    return this.engine.resources.get(kindNamed(kind), name);
+  }
+
+  @Delete(':kind/:name')
+  @ApiOperation({ summary: 'Commit the deletion of a resource, which rolls out like any change' })
+  @ApiOkResponse({ standardSchema: ApplyResult })
+  remove(
+    @Author() caller: Caller,
+    @Param({ schema: ResourcePath }) path: ResourcePath,
+    @Query({ schema: DeleteQuery }) query: z.infer<typeof DeleteQuery>,
+  ): Promise<ApplyResult> {
+    return this.engine.resources.remove(caller, keyAt(path), query);
+  }
+}

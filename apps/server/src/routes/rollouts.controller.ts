@@ -1,0 +1,85 @@
+import { Body, Controller, Get, HttpCode, Param, Post, Query } from '@nestjs/common';
+import { ApiOkResponse, ApiOperation } from '@nestjs/swagger';
+import { z } from 'zod';
+import { type Caller, Engine } from '#engine';
+import {
+  Acknowledgement,
+  ApplyResult,
+  fields,
+  type Page,
+  pageOf,
+  PageQuery,
+  RollbackOptions,
+  RolloutStatus,
+  VerbOptions,
+  VERBS,
+} from '#model';
+import { Author } from '../access.js';
+import { keyAt, ResourcePath } from './resource-path.js';
+
+const StatusQuery = fields({
+  commit: z.coerce.number().int().min(1).optional().describe('An earlier commit of the resource.'),
+});
+const VerbPath = ResourcePath.extend({ verb: z.enum(VERBS) });
+
+@Controller('v1')
+export class RolloutsController {
+  constructor(private readonly engine: Engine) {}
+
+  @Get('rollouts')
+  @ApiOperation({ summary: 'The current rollout of every resource' })
+  @ApiOkResponse({ standardSchema: pageOf(RolloutStatus) })
+  list(@Query({ schema: PageQuery }) query: PageQuery): Promise<Page<RolloutStatus>> {
+    return this.engine.rollouts.list(query);
+  }
+
+  @Get('rollouts/:kind/:name')
+  @ApiOperation({ summary: 'Where a rollout stands, and why' })
+  @ApiOkResponse({ standardSchema: RolloutStatus })
+  status(
+    @Param({ schema: ResourcePath }) path: ResourcePath,
+    @Query({ schema: StatusQuery }) query: z.infer<typeof StatusQuery>,
+  ): Promise<RolloutStatus> {
+    return this.engine.rollouts.status(keyAt(path), query.commit);
+  }
+
+  @Post('rollouts/:kind/:name/rollback')
+  @HttpCode(200)
+  @ApiOperation({ summary: 'Commit the previous good spec again' })
+  @ApiOkResponse({ standardSchema: ApplyResult })
+  rollback(
+    @Author() caller: Caller,
+    @Param({ schema: ResourcePath }) path: ResourcePath,
+    @Body({ schema: RollbackOptions.default({}) }) options: RollbackOptions,
+  ): Promise<ApplyResult> {
+    return this.engine.resources.rollback(caller, keyAt(path), options);
+  }
+
+  @Post('rollouts/:kind/:name/:verb')
+  @HttpCode(200)
+  @ApiOperation({ summary: 'Pause, resume, approve, abort, retry or skip' })
+  @ApiOkResponse({ standardSchema: Acknowledgement })
+  async steer(
+    @Author() caller: Caller,
+    @Param({ schema: VerbPath }) path: z.infer<typeof VerbPath>,
+    @Body({ schema: VerbOptions.default({}) }) options: VerbOptions,
+  ): Promise<Acknowledgement> {
+    return { message: await this.engine.rollouts.steer(caller, keyAt(path), path.verb, options) };
+  }
+
+  @Post('fleet/pause')
+  @HttpCode(200)
+  @ApiOperation({ summary: 'Admit no node in any cluster' })
+  @ApiOkResponse({ standardSchema: Acknowledgement })
+  async pauseFleet(@Author() caller: Caller): Promise<Acknowledgement> {
+    return { message: await this.engine.rollouts.pauseFleet(caller, true) };
+  }
+
+  @Post('fleet/resume')
+  @HttpCode(200)
+  @ApiOperation({ summary: 'Lift the pause of the fleet' })
+  @ApiOkResponse({ standardSchema: Acknowledgement })
+  async resumeFleet(@Author() caller: Caller): Promise<Acknowledgement> {
+    return { message: await this.engine.rollouts.pauseFleet(caller, false) };
+  }
+}

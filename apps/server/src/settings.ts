@@ -1,0 +1,43 @@
+import { z } from 'zod';
+import { describeFinding, DroverError, findingsOf, millis, PositiveDuration } from '#model';
+
+/** The server's environment variables. */
+export const Environment = z.object({
+  DROVER_REDIS_URL: z
+    .url({ protocol: /^rediss?$/, error: 'must be a redis:// or rediss:// URL' })
+    .describe('The Redis to use. Unset, `drover serve` runs its own in the data folder.'),
+  DROVER_ADMIN_TOKEN: z
+    .string()
+    .regex(/^[\x21-\x7e]+$/, 'must be printable ASCII without spaces')
+    .describe('The bearer token that may do everything. Unset, one is made in the data folder.'),
+  DROVER_ENCRYPTION_KEY: z
+    .string()
+    .trim()
+    .regex(/^[A-Za-z0-9+/]{43}=?$/, 'must be 32 bytes in base64, as "openssl rand -base64 32" prints')
+    .describe('Encrypts kubeconfigs in Redis: 32 bytes, base64. Unset, one is made in the data folder.'),
+  DROVER_RUNNER_IMAGE: z
+    .string()
+    .default('docker.io/library/node:24-bookworm-slim')
+    .describe(
+      'The image of task pods: any with Node.js 20 or later and `nsenter`. A cluster may have its own.',
+    ),
+  DROVER_LEASE: PositiveDuration.default('10s')
+    .refine((lease) => millis(lease) >= 1000, 'must be 1s or more')
+    .describe('How long a cluster stays with a replica that has died.'),
+  DROVER_LOG_LEVEL: z
+    .enum(['debug', 'info', 'warn', 'error', 'silent'])
+    .default('info')
+    .describe('The least level that is logged.'),
+});
+export type Settings = z.infer<typeof Environment>;
+
+/** An empty variable counts as unset, since that is how templates and compose files leave one out. */
+export function readSettings(env: NodeJS.ProcessEnv): Settings {
+  const parsed = Environment.safeParse(Object.fromEntries(Object.entries(env).filter(([, value]) => value)));
+  if (parsed.success) return parsed.data;
+  throw new DroverError(
+    'invalid',
+    'The settings are not valid.',
+    findingsOf(parsed.error.issues).map(describeFinding),
+  );
+}
