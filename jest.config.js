@@ -27,5 +27,11 @@ export default {
       testMatch: ['<rootDir>/test/e2e/**/*.test.ts'],
       globalSetup: '<rootDir>/test/support/install-programs.js',
     },
+    {
+      ...shared,
+      displayName: 'host',
+      testMatch: ['<rootDir>/test/host/**/*.test.ts'],
+      globalSetup: '<rootDir>/test/host/support/check-machine.js',
+    },
   ],
 };

@@ -1,4 +1,4 @@
-import { lstatSync, readFileSync, readlinkSync, statSync } from 'node:fs';
+import { lstatSync, mkdirSync, readFileSync, readlinkSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { ifPresent, TaskFailure } from './failure.js';
 
@@ -40,8 +40,16 @@ export const locate = ({ root }: Host, path: string): string => root + resolve(r
 export const exists = (host: Host, path: string): boolean =>
   ifPresent(() => statSync(locate(host, path))) !== undefined;
 
-export const hasCommand = (host: Host, name: string): boolean =>
-  HOST_PATH.split(':').some((folder) => exists(host, join(folder, name)));
+export function requireCommand(host: Host, name: string): void {
+  if (!HOST_PATH.split(':').some((folder) => exists(host, join(folder, name))))
+    throw new TaskFailure(`The host has no "${name}" command.`, 'HostUnsupported');
+}
+
+export function writeHostFile(host: Host, path: string, text: string, mode = 0o644): void {
+  const file = locate(host, path);
+  mkdirSync(dirname(file), { recursive: true });
+  writeFileSync(file, text, { mode });
+}
 
 const MOUNTED_ROOT = '/host';
 const INIT_ROOT = '/proc/1/root';

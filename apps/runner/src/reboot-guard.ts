@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { TaskFailure } from './failure.js';
-import { hasCommand } from './host.js';
+import { requireCommand } from './host.js';
 import type { Task } from './task.js';
 
 const ISSUED = 'reboot-issued';
@@ -17,8 +17,7 @@ export async function rebootOnce(task: Task, argv: [string, ...string[]]): Promi
     throw new TaskFailure('The node reports no boot ID, so a reboot cannot be guarded.', 'HostUnsupported');
   if (host.bootId() !== request.bootId) return output.say('the host has already rebooted');
   if (receipts.read(ISSUED)) return output.say('an earlier attempt issued this reboot');
-  if (!hasCommand(host, argv[0]))
-    throw new TaskFailure(`The host has no "${argv[0]}" command.`, 'HostUnsupported');
+  requireCommand(host, argv[0]);
 
   task.stop.throwIfAborted();
   // The receipt comes first: a crash in between costs a reboot that times out, and never a second one.

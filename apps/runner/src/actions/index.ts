@@ -1,9 +1,15 @@
 import type { Action } from '../task.js';
+import { packageInterrupt } from './package-interrupt.js';
+import { packageProbe } from './package-probe.js';
+import { packageRun } from './package-run.js';
 import { probePath } from './probe-path.js';
 import { reboot } from './reboot.js';
 
 /** Everything the runner can do, by the `action` of a request. */
 export const actions: ReadonlyMap<string, Action> = new Map<string, Action>([
+  ['package-interrupt', packageInterrupt],
+  ['package-probe', packageProbe],
+  ['package-run', packageRun],
   ['probe-path', probePath],
   ['reboot', reboot],
 ]);

@@ -44,8 +44,11 @@ pretend kernel/random/boot_id "$(cat proc/sys/kernel/random/uuid)"
 mount -t sysfs -o ro sysfs sys
 mount -t tmpfs -o mode=755 cgroups sys/fs/cgroup
 for hierarchy in "$@"; do
-  mkdir "sys/fs/cgroup/\${hierarchy%:*}"
-  mount -t cgroup -o "\${hierarchy#*:}" cgroup "sys/fs/cgroup/\${hierarchy%:*}"
+  group="sys/fs/cgroup/\${hierarchy%:*}"
+  mkdir "$group"
+  mount -t cgroup -o "\${hierarchy#*:}" cgroup "$group"
+  # A real reboot leaves no container's cgroup behind, and the kubelet would wait seconds on each.
+  [ ! -d "$group/k8s.io" ] || find "$group/k8s.io" -depth -type d -exec rmdir {} + || true
 done
 
 pivot_root . machine

@@ -41,10 +41,10 @@ verb=$1
 shift
 case $verb in
   daemon-reload) ;;
+  is-active) kill -0 "$(cat "/run/$1.pid")" ;;
   reboot) exec /usr/sbin/reboot ;;
   restart)
     for name in "$@"; do
-      [ "$name" != -- ] || continue
       [ -e "/etc/units/$name" ] || { echo "Unit $name.service not found." >&2; exit 5; }
       before=$(cat "/run/$name.pid")
       kill "$before"

@@ -1,0 +1,97 @@
+import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import * as z from 'zod/mini';
+import { ifPresent } from '../failure.js';
+import { exists, type Host, locate, writeHostFile } from '../host.js';
+import type { Step } from './config.js';
+import type { Package } from './package.js';
+
+const KEPT_LOGS = 5;
+
+const History = z.looseObject({ 'current-version': z.string(), history: z.array(z.unknown()) });
+
+/** As Python's `repr` writes a string, which is how the flags already on hosts were named. */
+function pythonString(text: string): string {
+  const quote = text.includes("'") && !text.includes('"') ? '"' : "'";
+  const escaped = JSON.stringify(text).slice(1, -1).replaceAll('\\"', '"');
+  return quote + escaped.replaceAll(quote, `\\${quote}`) + quote;
+}
+
+export function flagName(step: Pick<Step, 'path' | 'arguments' | 'returncodes'>): string {
+  const marker = `[${step.arguments.map(pythonString).join(', ')}]_[${step.returncodes.join(', ')}]`;
+  return `${step.path}_${Buffer.from(marker).toString('base64')}`;
+}
+
+/** A package's flags, history and logs on the host, in NodeWright's layout, so that either tool can follow the other. */
+export class Records {
+  readonly #flags: string;
+  readonly #stepFlags: string;
+  readonly #history: string;
+  readonly #logs: string;
+
+  constructor(
+    private readonly host: Host,
+    { config, stateFolder, logFolder }: Package,
+  ) {
+    this.#flags = join(stateFolder, 'flags');
+    this.#stepFlags = join(this.#flags, config.package_name, config.package_version);
+    this.#history = join(stateFolder, 'history', `${config.package_name}.json`);
+    this.#logs = join(logFolder, config.package_name, config.package_version);
+  }
+
+  /** A flag of the whole set. */
+  note(name: string, text = ''): void {
+    writeHostFile(this.host, join(this.#flags, name), text);
+  }
+
+  isFlagged(step: Step): boolean {
+    return exists(this.host, join(this.#stepFlags, flagName(step)));
+  }
+
+  flag(step: Step): void {
+    writeHostFile(this.host, join(this.#stepFlags, flagName(step)), '');
+  }
+
+  clearFlags(): void {
+    rmSync(locate(this.host, this.#stepFlags), { recursive: true, force: true });
+  }
+
+  get version(): string | undefined {
+    return this.#readHistory()?.['current-version'];
+  }
+
+  recordVersion(version: string): void {
+    const before = this.#readHistory();
+    const history = [{ version, time: new Date().toISOString() }, ...(before?.history ?? [])];
+    writeHostFile(
+      this.host,
+      this.#history,
+      JSON.stringify({ ...before, 'current-version': version, history }),
+    );
+  }
+
+  /** The file for a step's next log. Older ones make room for it. */
+  nextLog(step: Step): string {
+    const stem = locate(this.host, join(this.#logs, step.path));
+    const [folder, prefix] = [dirname(stem), `${basename(stem)}-`];
+    mkdirSync(folder, { recursive: true });
+    const older = readdirSync(folder)
+      .filter((name) => name.startsWith(prefix) && /^[\d-]{17}\.log$/.test(name.slice(prefix.length)))
+      .sort();
+    for (const name of older.slice(0, 1 - KEPT_LOGS))
+      for (const file of [name, `${name}.err`]) rmSync(join(folder, file), { force: true });
+    return `${stem}-${new Date().toISOString().slice(0, 19).replace('T', '-').replaceAll(':', '')}.log`;
+  }
+
+  #readHistory(): z.infer<typeof History> | undefined {
+    const file = locate(this.host, this.#history);
+    const text = ifPresent(() => readFileSync(file, 'utf8'));
+    if (text === undefined) return undefined;
+    try {
+      return History.parse(JSON.parse(text));
+    } catch {
+      renameSync(file, `${file}.backup`);
+      return undefined;
+    }
+  }
+}

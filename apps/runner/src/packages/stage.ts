@@ -1,0 +1,112 @@
+import { join } from 'node:path';
+import type { PackageMode } from '#model';
+import { TaskFailure } from '../failure.js';
+import type { Task } from '../task.js';
+import type { Step } from './config.js';
+import { copyRootDir } from './copy.js';
+import { type StageRun, variableOf } from './package.js';
+import { Records } from './records.js';
+
+/** One stage of one package: its steps, then its checks. */
+export class Stage {
+  readonly #records: Records;
+  /** The receipts of the steps that this attempt has come to. */
+  readonly #reached: string[] = [];
+
+  constructor(
+    private readonly task: Task,
+    private readonly run: StageRun,
+    /** Tells this stage's receipts from those of the task's other stages. */
+    private readonly key: string,
+  ) {
+    this.#records = new Records(task.host, run.package);
+  }
+
+  async perform(): Promise<void> {
+    const { receipts, output } = this.task;
+    const { stage, package: subject } = this.run;
+    if (receipts.read(this.key)) return output.say(`${subject.title}: an earlier attempt finished ${stage}`);
+
+    const failures = (await this.#work()) ?? (await this.#check());
+    if (failures) {
+      // An attempt that follows a crash goes on where it was. One that follows a failure starts the stage again.
+      this.task.stop.throwIfAborted();
+      for (const key of this.#reached) receipts.forget(key);
+      throw new TaskFailure(`${subject.title}: ${failures}.`);
+    }
+    if (stage === 'apply' || stage === 'upgrade') this.#records.recordVersion(subject.config.package_version);
+    if (stage === 'uninstall') {
+      this.#records.recordVersion('uninstalled');
+      this.#records.clearFlags();
+    }
+    receipts.write(this.key);
+  }
+
+  /** Stops at the first step that fails, and returns what went wrong. */
+  async #work(): Promise<string | undefined> {
+    const { stage, ignoreFlags, package: subject } = this.run;
+    const heedsFlags =
+      (stage === 'apply' || stage === 'post-interrupt') &&
+      !ignoreFlags &&
+      subject.env.OVERLAY_ALWAYS_RUN_STEP?.toLowerCase() !== 'true';
+    for (const [index, step] of this.#begin(stage).entries()) {
+      if (heedsFlags && !step.idempotence && this.#records.isFlagged(step)) {
+        this.task.output.say(`${subject.title}: ${stage}: ${step.name} is flagged as done`);
+        continue;
+      }
+      const failure = await this.#step(stage, step, index);
+      if (failure) return failure;
+      this.#records.flag(step);
+    }
+    return undefined;
+  }
+
+  /** Runs every check, so that one task shows all that is wrong. */
+  async #check(): Promise<string | undefined> {
+    const mode = `${this.run.stage}-check` as const;
+    const failures: string[] = [];
+    let results = '';
+    for (const [index, step] of this.#begin(mode).entries()) {
+      const failure = await this.#step(mode, step, index);
+      if (failure) failures.push(failure);
+      // In this file True means that the check failed.
+      results += `${step.path} ${failure ? 'True' : 'False'}\n`;
+    }
+    if (results) this.#records.note('check_results', results);
+    if (failures.length > 0) return failures.join('; ');
+    this.#records.note(`${mode}_ALL_CHECKED`);
+    return undefined;
+  }
+
+  #begin(mode: PackageMode): Step[] {
+    if (this.run.stage !== 'uninstall') copyRootDir(this.task.host, this.run.package);
+    this.#records.note('START');
+    return this.run.package.config.modes[mode] ?? [];
+  }
+
+  #versions() {
+    return {
+      PREVIOUS_VERSION: this.#records.version ?? this.run.previousVersion ?? 'unknown',
+      CURRENT_VERSION: this.run.package.config.package_version,
+    };
+  }
+
+  async #step(mode: PackageMode, step: Step, index: number): Promise<string | undefined> {
+    const { title, folder, env } = this.run.package;
+    const stepRoot = join(folder, 'skyhook_dir');
+    const versions = this.run.stage === 'upgrade' ? this.#versions() : undefined;
+    const given = step.arguments.map((argument) => env[variableOf(argument) ?? ''] ?? argument);
+    const receipt = `${this.key}.${mode}.${index}`;
+    this.#reached.push(receipt);
+    this.task.output.say(`${title}: ${mode}: ${step.name}`);
+    const { ok, exitCode } = await this.task.attempt({
+      argv: [join(stepRoot, step.path), ...(step.upgrade_step ? Object.values(versions ?? {}) : given)],
+      cwd: folder,
+      env: { ...env, ...step.env, STEP_ROOT: stepRoot, SKYHOOK_DIR: folder, ...versions },
+      accept: step.returncodes,
+      once: receipt,
+      log: env.SKYHOOK_AGENT_WRITE_LOGS?.toLowerCase() === 'false' ? undefined : this.#records.nextLog(step),
+    });
+    return ok ? undefined : `${mode} failed, as ${step.path} exited with code ${exitCode}`;
+  }
+}
