@@ -2,6 +2,7 @@ import { createRequire } from 'node:module';
 import { Command } from 'commander';
 import { registerApply } from './commands/apply.js';
 import { registerCluster } from './commands/cluster.js';
+import { registerDemo } from './commands/demo.js';
 import { registerNodes } from './commands/nodes.js';
 import { registerResources } from './commands/resources.js';
 import { registerRollouts } from './commands/rollouts.js';
@@ -19,6 +20,7 @@ export function createProgram(): Command {
       '\nClient commands read DROVER_SERVER and DROVER_TOKEN, or else the data folder of a local "drover serve".',
     );
   registerServe(program);
+  registerDemo(program);
   registerCluster(program);
   registerApply(program);
   registerResources(program);

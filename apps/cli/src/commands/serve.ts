@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { Server } from '#server';
 import { DataFolder } from '../data-folder.js';
-import { say } from '../output.js';
+import { complain, say } from '../output.js';
 
 export interface Address {
   host: string;
@@ -29,7 +29,7 @@ export async function startLocalServer(
   env.DROVER_ENCRYPTION_KEY ||= await folder.secret('encryption-key', 'base64');
   const redis = env.DROVER_REDIS_URL
     ? undefined
-    : await (await import('#sandbox')).startRedis({ dir: join(folder.path, 'redis') });
+    : await (await import('#sandbox')).startRedis({ dir: join(folder.path, 'redis'), onTrouble: complain });
   env.DROVER_REDIS_URL ||= redis?.url;
   try {
     const server = await (await import('#server')).startServer(env, listen);
