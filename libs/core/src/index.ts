@@ -1,3 +1,4 @@
+export { grantFor } from './cluster/admission.js';
 export { type ClusterDecision, decideCluster } from './cluster/decide-cluster.js';
 export { type ClusterOrders, fingerprint, ordersFor } from './cluster/orders.js';
 export { Tally } from './cluster/tally.js';

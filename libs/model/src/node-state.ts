@@ -72,6 +72,8 @@ const ChangeRecord = z.object({
   failures: z.int().optional(),
   /** A reboot that timed out, kept so that a late return is recognised. */
   intent: Intent.optional(),
+  /** With `intent`: a hash of the spec, by which a new store recognises that reboot. */
+  content: z.string().optional(),
   /** What the node has done, in its kind's own terms. */
   facts: z.unknown().optional(),
 });
@@ -103,6 +105,8 @@ export const NodeState = z.object({
   last: z.array(Transition).optional(),
   active: ActiveChange.optional(),
   records: z.record(z.string(), ChangeRecord).default({}),
+  /** The last few resources that the node let go of, each with the `at` of the commit under which it did. */
+  undone: z.record(z.string(), z.int()).optional(),
   /** By `label:KEY`, `annotation:KEY` or `taint:KEY:EFFECT`. */
   claims: z.record(z.string(), Claim).default({}),
   /** Who needs the node cordoned, and whether Drover placed the cordon or found it there. */

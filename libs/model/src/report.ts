@@ -59,6 +59,8 @@ export interface Grant extends PlaceRequest {
   node: string;
   uid: string;
   seq: number;
+  /** Its room has gone since it was given, so the node is to spend it unused. */
+  withdrawn?: boolean;
 }
 
 /** All that a cluster's tally needs to know of one node. */

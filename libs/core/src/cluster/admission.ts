@@ -1,4 +1,4 @@
-import { type Grant, resolveCount, WORK_LANE } from '#model';
+import { type Grant, type Place, resolveCount, WORK_LANE } from '#model';
 import { listed, plural } from '../words.js';
 import { type Assignment, assignmentsOf, type ClusterOrders } from './orders.js';
 import type { Queue, Tally } from './tally.js';
@@ -47,16 +47,37 @@ function budgetsFor(queue: Queue, assignment: Assignment, orders: ClusterOrders,
     budgets.push({ id: 'unavailable', users: tally.nodes('node', 'unavailable'), size: room, full });
   }
   if (queue.cordon && queue.controlPlane) {
-    // One that is already out counts itself among them.
     const full = (users: string) => `A control-plane node waits while another is unavailable: ${users}.`;
     budgets.push({
       id: 'controlPlane',
       users: tally.nodes('node', 'controlPlaneDown'),
-      size: queue.needsRoom ? 1 : 2,
+      size: 1,
       full,
     });
   }
   return budgets;
+}
+
+const usedByOthers = ({ users }: Budget, node: string) => users.size - Number(users.has(node));
+
+function assignmentFor(orders: ClusterOrders, { key, commit }: Place): Assignment | undefined {
+  const order = orders.orders.get(key);
+  return order && assignmentsOf(order).find(({ revision }) => revision.commit === commit);
+}
+
+/**
+ * A node's grant, as its job is to take it. A grant can wait out a queue, an outage or a restart, and other nodes can
+ * go down meanwhile, so one that would take a node out of service is checked against the budgets again.
+ */
+export function grantFor(orders: ClusterOrders, tally: Tally, node: string): Grant | undefined {
+  const [grant, report] = [tally.grants.get(node), tally.reports.get(node)];
+  const assignment = grant?.cordon ? assignmentFor(orders, grant) : undefined;
+  if (!grant || !report || !assignment) return grant;
+  const { controlPlane, isNew } = report;
+  const budgets = budgetsFor({ ...grant, controlPlane, isNew }, assignment, orders, tally);
+  return budgets.some((budget) => usedByOthers(budget, node) >= budget.size)
+    ? { ...grant, withdrawn: true }
+    : grant;
 }
 
 /** Gives out places, most urgent first, while every budget that a node needs has room. */
@@ -72,15 +93,16 @@ export function admit(orders: ClusterOrders, tally: Tally, halting: ReadonlySet<
     );
 
   for (const { queue, nodes } of queues) {
-    const order = orders.orders.get(queue.key);
-    const assignment = order && assignmentsOf(order).find(({ revision }) => revision.commit === queue.commit);
+    const assignment = assignmentFor(orders, queue);
     if (!assignment || (halting.has(queue.commit) && !queue.gate)) continue;
     const budgets = budgetsFor(queue, assignment, orders, tally);
     const takenFrom = ({ id }: Budget) => taken.get(id) ?? [];
     for (const node of nodes) {
       const report = tally.reports.get(node);
       if (!report || admitted.has(node)) continue;
-      const full = budgets.find((budget) => budget.users.size + takenFrom(budget).length >= budget.size);
+      const full = budgets.find(
+        (budget) => usedByOthers(budget, node) + takenFrom(budget).length >= budget.size,
+      );
       if (full) {
         const users = listed(concat(full.users, takenFrom(full)), full.users.size + takenFrom(full).length);
         if (!admission.refusals.has(queue.commit)) admission.refusals.set(queue.commit, full.full(users));

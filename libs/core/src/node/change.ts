@@ -37,9 +37,9 @@ export class ChangeRun {
     revision: Revision,
     subjects: readonly Subject[],
     start: Pick<ActiveChange, 'place' | 'touched'>,
+    demand = subject.demand(revision),
   ): ChangeRun {
     const { draft, key } = subject;
-    const demand = subject.demand(revision);
     const active: ActiveChange = {
       ...stamp(revision),
       ...start,

@@ -83,7 +83,7 @@ function startChange(draft: Draft, subjects: readonly Subject[]): Line {
     if (free) finish(subject, revision, subject.demand(revision));
   const { head } = line;
   const { grant } = draft;
-  if (!head || !grant || draft.state.active) return line;
+  if (!head || !grant || grant.withdrawn || draft.state.active) return line;
   const { key, commit, lane, cordon, needsRoom } = requestFor(head);
   const granted =
     grant.key === key && grant.commit === commit && grant.lane === lane && grant.cordon === cordon;

@@ -20,6 +20,7 @@ export interface NodeInput {
   node: Node;
   orders: ClusterOrders;
   now: number;
+  /** As `grantFor` gives it. */
   grant?: Grant;
   pods: readonly TaskPod[];
   /** The last task pod that Drover created for the node, which tells a deleted pod from one never made. */

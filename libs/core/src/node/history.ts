@@ -25,14 +25,7 @@ export function departure(last: NodeReport): NodeReport {
         },
       ];
     }
-    if (
-      phase === 'Done' ||
-      !member ||
-      reason === 'WaitingForWave' ||
-      reason === 'Skipped' ||
-      reason === 'Ignored'
-    )
-      return [];
+    if (phase === 'Done' || !member || reason === 'Skipped' || reason === 'Ignored') return [];
     return [
       {
         key,

@@ -5,6 +5,7 @@ import { stamp, type Subject } from './subject.js';
 
 /** The state annotation must stay small, whatever a host or an API server had to say. */
 const MESSAGE_LIMIT = 400;
+const UNDONE_KEPT = 8;
 
 /** Ends the subject's active change, if it has one, and journals the move. */
 function leave(
@@ -44,6 +45,7 @@ export function degrade(subject: Subject, revision: Revision, reason: string, te
     message,
     touched,
     intent,
+    content: intent && revision.content,
     failure,
     failures: (record?.failures ?? 0) + 1,
   });
@@ -58,6 +60,9 @@ export function forget(subject: Subject, revision: Revision, demand: Demand): vo
     kind.conclude && !revision.orphan ? kind.conclude(subject.context(revision, demand)) : byDefault;
   if (facts === undefined) delete draft.state.records[key];
   else draft.state.records[key] = { ...stamp(revision), phase: 'Pending', facts };
+  // Without a trace, an older commit would come back to the node: after a halt, or if the store lost this one.
+  const undone = Object.entries({ ...draft.state.undone, [key]: revision.at }).sort(([, a], [, b]) => a - b);
+  draft.state.undone = Object.fromEntries(undone.slice(-UNDONE_KEPT));
   if (revision.orphan) orphan(subject);
 }
 

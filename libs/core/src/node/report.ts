@@ -42,7 +42,7 @@ function standingOf({ subject, revision, assignment, verdict }: Entry): Standing
   const standing = {
     key,
     commit: revision.commit,
-    member: subject.isMember(assignment),
+    member: assignment.released && subject.isMember(assignment),
     ...verdict,
     ...described(subject, revision),
   };
@@ -80,7 +80,7 @@ function immediateStanding(subject: Subject, unwritten: boolean): Standing[] {
   const standing = {
     key,
     commit: revision.commit,
-    member: subject.isMember(order.current),
+    member: released && subject.isMember(order.current),
     ...described(subject, revision),
   };
   if (!released) return [{ ...standing, phase: 'Pending', ...hold }];

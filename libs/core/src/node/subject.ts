@@ -1,8 +1,9 @@
 import { type ActiveChange, type ChangeRecord, IGNORE_LABEL, type Labels, selects } from '#model';
 import type { Assignment, Hold, Order } from '../cluster/orders.js';
-import type { Revision } from '../fleet/fleet.js';
+import { type Revision, takesEffectAtOnce } from '../fleet/fleet.js';
 import type { Demand, Kind, NodeContext, Step } from '../kind.js';
 import type { Draft } from './draft.js';
+import { selectableLabels } from './selection.js';
 
 /** A commit that a node should work toward, with the rollout whose budgets and halts apply. */
 export interface Goal {
@@ -19,6 +20,7 @@ export class Subject {
   readonly kind: Kind;
   /** The older resource of an exclusive kind that has this node. */
   rival?: string;
+  private labels?: Labels[];
 
   constructor(
     readonly draft: Draft,
@@ -60,10 +62,20 @@ export class Subject {
     return this.started && this.record ? this.revisionAt(this.record.at) : undefined;
   }
 
+  /** The time of the commit under which the node last let go of the resource, or 0. */
+  private get undoneAt(): number {
+    return this.draft.state.undone?.[this.key] ?? 0;
+  }
+
   /** Why Drover must not act on what the node records of this resource, if it must not. */
   get leftAlone(): string | undefined {
     const { record, order } = this;
-    if (!record) return undefined;
+    if (!record) {
+      const lost = order.inForce && order.inForce.at < this.undoneAt && !this.revisionAt(this.undoneAt);
+      return lost
+        ? `It gave up ${this.key} under a commit that the store does not know, and is left alone until a newer commit reaches it.`
+        : undefined;
+    }
     if (record.facts !== undefined && !this.kind.facts?.safeParse(record.facts).success) {
       return `Its record of ${this.key} cannot be read, and is left alone.`;
     }
@@ -74,24 +86,11 @@ export class Subject {
     return `It records commit ${record.commit} of ${this.key}, which the store does not know, and is left alone until a newer commit reaches it.`;
   }
 
-  /** The node's labels without this resource's own, so that a patch which changes what it selects by does not flap. */
-  private get labels(): Labels {
-    const { node, stored } = this.draft;
-    if (!this.kind.marks) return node.labels;
-    const labels = { ...node.labels };
-    for (const [id, { by, was }] of Object.entries(stored.claims)) {
-      if (!id.startsWith('label:') || !by.includes(this.key)) continue;
-      const label = id.slice('label:'.length);
-      if (was === undefined) delete labels[label];
-      else labels[label] = was;
-    }
-    return labels;
-  }
-
   selectedBy(revision: Revision): boolean {
     if (this.draft.input.orders.cluster.leaving || !this.order.reaching.includes(revision.commit))
       return false;
-    return selects(revision.spec.nodes, this.labels);
+    this.labels ??= this.kind.marks ? selectableLabels(this.draft, this.key) : [this.draft.node.labels];
+    return this.labels.some((labels) => selects(revision.spec.nodes, labels));
   }
 
   wantedBy(revision: Revision): boolean {
@@ -163,6 +162,15 @@ export class Subject {
       : inForce;
   }
 
+  /** Whether a newer commit has let go of the node, so that this one must not come to it. */
+  private isPast(revision: Revision): boolean {
+    const { current } = this.order;
+    if (this.undoneAt > revision.at) return true;
+    if (!current.released || this.wantedBy(current.revision)) return false;
+    // A node that joins while the newer commit is held gets the last good one, unless that cannot be taken back.
+    return this.isMember(current) || this.kind.irreversible === true || takesEffectAtOnce(current.revision);
+  }
+
   /** The commit that the node should work toward now: the released one, else the one it has, else the last good one. */
   get goal(): Goal | undefined {
     const { current, good, upkeepHold } = this.order;
@@ -183,8 +191,7 @@ export class Subject {
     }
     if (!good || !this.concerns(good.revision) || (this.record?.at ?? 0) > current.revision.at)
       return undefined;
-    // Once a commit that does not want the node is released here, the last good one must not come back to it.
-    if (current.released && !this.wantedBy(current.revision) && !held) return undefined;
+    if (!held && this.isPast(good.revision)) return undefined;
     // Catching up would disturb the host twice, where the newer commit alone does it once.
     if (this.kind.irreversible && current.state !== 'aborted' && this.selectedBy(current.revision))
       return undefined;

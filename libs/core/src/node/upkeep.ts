@@ -4,7 +4,7 @@ import { takesEffectAtOnce } from '../fleet/fleet.js';
 import { ChangeRun } from './change.js';
 import type { Draft } from './draft.js';
 import { degrade, finish, forget } from './outcome.js';
-import type { Subject } from './subject.js';
+import { stamp, type Subject } from './subject.js';
 import { hasRebooted } from './task.js';
 
 /** Trying these again unasked would reboot a host again, or could not end differently. */
@@ -53,6 +53,12 @@ function withdraw(subject: Subject): void {
   if (revision && !subject.step(revision)) finish(subject, revision, subject.demand(revision));
 }
 
+/** A reboot that timed out under a lost store still counts once the same spec is applied again. */
+function reclaimFailure({ record, held, order: { inForce } }: Subject): void {
+  if (!held && inForce && inForce.action !== 'delete' && record?.content === inForce.content)
+    Object.assign(record, stamp(inForce));
+}
+
 function reviewFailure(
   subject: Subject,
   assignment: Assignment | undefined,
@@ -74,7 +80,10 @@ function reviewFailure(
     ? hasRebooted(draft, intent) || (intent.reboots === 'soft' && readyAgain)
     : reason === 'RebootTimeout' && readyAgain;
   if (draft.ready && (rebootedLate || reason === 'NotReadyAfterChange')) {
-    if (!draft.state.active) ChangeRun.begin(subject, held, subjects, { touched: true }).resume(intent);
+    // What the host did stands even if its rollout was abandoned meanwhile, and without a place it can only verify.
+    const demand = subject.wantedBy(held) ? 'wanted' : subject.demand(held);
+    if (!draft.state.active)
+      ChangeRun.begin(subject, held, subjects, { touched: true }, demand).resume(intent);
     return;
   }
   if (!assignment) return;
@@ -103,6 +112,7 @@ function reviewCordon(subject: Subject): void {
 /** Keeps the record of a resource that is not at work on the node true. None of this needs a grant. */
 export function upkeep(subject: Subject, subjects: readonly Subject[]): void {
   if (subject.active || subject.leftAlone) return;
+  reclaimFailure(subject);
   withdraw(subject);
   const { held, record, draft } = subject;
   const assignment = assignmentsOf(subject.order).find(({ revision }) => revision === held);
