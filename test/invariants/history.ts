@@ -8,14 +8,29 @@ export interface RecordedPod {
   task?: string;
 }
 
+/** What users have allowed in a cluster from here on. A limit that is not stated is not checked. */
+export interface Limits {
+  maxUnavailable?: Count;
+  /** By commit. A percentage is taken of the whole cluster, which is the most that it can mean. */
+  rollouts?: Record<number, RolloutLimits>;
+}
+
+export interface RolloutLimits {
+  maxNodes?: Count;
+  degradedPerCluster?: Count;
+  /** When failures were last accepted or retried. */
+  forgivenAt?: number;
+  /** It is paused, halted, aborted, or not yet released to the cluster. */
+  held?: boolean;
+}
+
 /** Something that an API server stored, or that a host did. Nothing here is Drover's own account. */
 export type Happening =
   | { type: 'node' | 'node-deleted'; node: Node }
   | { type: 'pod' | 'pod-deleted'; pod: RecordedPod }
   /** A task changed a host. Work that a guard or a receipt turned away is not recorded. */
   | { type: 'host'; node: string; intent: string; action: string; reboots: boolean }
-  /** What users have allowed from here on. A limit that is never stated is not checked. */
-  | { type: 'limits'; maxUnavailable: Count; maxNodes: Record<string, Count> };
+  | ({ type: 'limits' } & Limits);
 
 export type Recorded = Happening & { time: number };
 

@@ -1,8 +1,8 @@
 import { expect, test } from '@jest/globals';
-import { World } from '../world/world.js';
+import { fleetOf } from './stage.js';
 
 test('a reboot rolls through a canary, a soak and an approval, one node at a time', () => {
-  const world = new World({ canary: { nodes: 1, labels: { ring: 'canary' } }, prod: { nodes: 2 } });
+  const world = fleetOf({ canary: { nodes: 1, labels: { ring: 'canary' } }, prod: { nodes: 2 } });
   world.host('prod/n1').workloads.add('web', { grace: 10_000 });
   world.apply(`
     apiVersion: drover.dev/v1

@@ -10,6 +10,7 @@ import {
 import type { ClusterReport } from '#model';
 import type { ApiServer } from './api-server.js';
 import type { Clock, Timer } from './clock.js';
+import { limitsOf } from './limits.js';
 import { Owner, type Surroundings } from './owner.js';
 import { Store } from './store.js';
 import type { Weather } from './weather.js';
@@ -21,6 +22,8 @@ export class Service implements Surroundings {
   readonly owners = new Map<string, Owner>();
   running = true;
   private rolloutJob?: Timer;
+  /** By resource: when someone last accepted, retried or skipped its failures. */
+  private readonly forgiven = new Map<string, number>();
 
   constructor(
     readonly clock: Clock,
@@ -51,6 +54,8 @@ export class Service implements Surroundings {
     const transaction = new Transaction(this.fleet, { author, now: this.clock.now });
     const result = change(transaction);
     this.store.journal.push(...transaction.journal);
+    for (const { key = '', reason = '', time } of transaction.journal)
+      if (['resume', 'retry', 'skip'].includes(reason)) this.forgiven.set(key, time);
     if (transaction.fleet !== this.fleet) {
       this.fleet = transaction.fleet;
       this.store.control = this.fleet.state;
@@ -60,6 +65,10 @@ export class Service implements Surroundings {
   }
 
   private spreadOrders(): void {
+    for (const cluster of this.fleet.clusters)
+      this.servers
+        .get(cluster.name)
+        ?.record({ type: 'limits', ...limitsOf(this.fleet, cluster, this.forgiven) });
     if (!this.running) return;
     for (const [name, api] of this.servers) {
       const owner = this.owners.get(name);

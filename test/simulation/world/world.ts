@@ -22,6 +22,7 @@ import {
   type Verb,
   type VerbOptions,
 } from '#model';
+import { violationsIn } from '../../invariants/check.js';
 import { ApiServer } from './api-server.js';
 import { Clock, EPOCH } from './clock.js';
 import { Host, type HostOptions } from './host.js';
@@ -181,6 +182,16 @@ export class World {
     const report = this.drover.store.of(cluster).reports.get(name);
     if (!report) throw new Error(`Drover has not seen ${path}.`);
     return explainNode(report, this.drover.reports.get(cluster), this.clock.now);
+  }
+
+  /** What the invariant checker finds in the history of every cluster. */
+  violations(): string[] {
+    return [...this.servers.values()].flatMap(({ name, history }) =>
+      violationsIn(history).map(
+        ({ rule, time, node, message }) =>
+          `${rule}: at ${Math.floor((time - EPOCH) / 1000)}s ${name}/${node} ${message}`,
+      ),
+    );
   }
 
   /** Drover's write requests so far, to all clusters. */

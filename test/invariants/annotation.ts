@@ -1,0 +1,29 @@
+import type { Node, NodeState } from '#model';
+
+/** The state annotation, read without Drover's own parser. */
+export type Annotation = Pick<NodeState, 'seq'> & Partial<NodeState>;
+
+export const STATE = 'drover.dev/state';
+
+/** Returns nothing if the annotation is there but is not of format 1. */
+export function annotationOf(node: Node): Annotation | undefined {
+  try {
+    const state = JSON.parse(node.annotations[STATE] ?? '{"v":1,"seq":0}') as Annotation;
+    return state.v === 1 && typeof state.seq === 'number' ? state : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Every label, annotation and taint of a node, under the names that claims use. */
+export function marksOf({ labels, annotations, taints }: Node): Map<string, string> {
+  const marks = new Map<string, string>();
+  for (const [key, value] of Object.entries(labels)) marks.set(`label:${key}`, value);
+  for (const [key, value] of Object.entries(annotations))
+    if (!key.startsWith('drover.dev/')) marks.set(`annotation:${key}`, value);
+  for (const { key, effect, value = '' } of taints) marks.set(`taint:${key}:${effect}`, value);
+  return marks;
+}
+
+export const ready = ({ conditions }: Node): boolean =>
+  conditions.some(({ type, status }) => type === 'Ready' && status === 'True');

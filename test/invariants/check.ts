@@ -1,0 +1,46 @@
+import { haltsHold, maxNodesHolds, maxUnavailableHolds } from './budgets.js';
+import type { History } from './history.js';
+import { intentComesFirst, rebootsAreNotRepeated, rebootsAreSafe } from './host-work.js';
+import { cordonsAreOwned, marksAreOwned } from './ownership.js';
+import { commitsOnlyAdvance, transitionsAreRecorded, writesFollowEachOther } from './records.js';
+import { Replay } from './replay.js';
+
+const rules = {
+  cordonsAreOwned,
+  marksAreOwned,
+  writesFollowEachOther,
+  commitsOnlyAdvance,
+  transitionsAreRecorded,
+  intentComesFirst,
+  rebootsAreNotRepeated,
+  rebootsAreSafe,
+  maxNodesHolds,
+  maxUnavailableHolds,
+  haltsHold,
+};
+
+export interface Violation {
+  rule: string;
+  time: number;
+  node: string;
+  message: string;
+}
+
+/** Checks one cluster's history against the invariants. It takes only types from Drover, and none of its logic. */
+export function violationsIn(history: History): Violation[] {
+  const violations: Violation[] = [];
+  const replay = new Replay();
+  let time = 0;
+  const readers = Object.entries(rules).map(([rule, reader]) =>
+    reader(replay, (node, message) => violations.push({ rule, time, node, message })),
+  );
+  for (const event of history) {
+    ({ time } = event);
+    const write = replay.take(event);
+    for (const reader of readers) {
+      if (write) reader.write?.(write);
+      reader.event?.(event);
+    }
+  }
+  return violations;
+}

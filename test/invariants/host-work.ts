@@ -1,0 +1,77 @@
+import type { ActiveChange } from '#model';
+import { ready } from './annotation.js';
+import type { Rule } from './replay.js';
+
+/** The intent is on the node before its pod exists, and a host changes only under an intent, and once. */
+export const intentComesFirst: Rule = (_replay, complain) => {
+  const intents = new Map<string, ActiveChange>();
+  const rebooted = new Set<string>();
+  return {
+    write({ after: { state } }) {
+      if (state.active?.intent) intents.set(state.active.intent.id, state.active);
+    },
+    event(event) {
+      if (
+        event.type === 'pod' &&
+        event.pod.task &&
+        ![...intents.keys()].some((id) => event.pod.name.includes(id))
+      )
+        complain(event.pod.node, `was given the pod ${event.pod.name} before its intent`);
+      if (event.type !== 'host') return;
+      if (!intents.get(event.intent)?.touched)
+        complain(event.node, `was changed by ${event.action} without being recorded as touched`);
+      if (event.reboots && rebooted.has(event.intent)) complain(event.node, 'rebooted twice for one intent');
+      if (event.reboots) rebooted.add(event.intent);
+    },
+  };
+};
+
+/** A Reboot reboots a host once: not again for its commit, nor for the same spec after the store was lost. */
+export const rebootsAreNotRepeated: Rule = (replay, complain) => {
+  const intents = new Map<string, ActiveChange>();
+  const served = new Map<string, Pick<ActiveChange, 'at'> & { content?: string }>();
+  return {
+    write({ after: { node, state } }) {
+      if (state.active?.intent) intents.set(state.active.intent.id, state.active);
+      // Once a resource is deleted, making it again asks afresh.
+      for (const { key, reason } of state.last ?? []) {
+        const last = served.get(`${node.uid} ${key}`);
+        if (last && (reason === 'Undone' || !state.records?.[key])) delete last.content;
+      }
+    },
+    event(event) {
+      if (event.type !== 'host' || !event.reboots) return;
+      const change = intents.get(event.intent);
+      if (!change?.key.startsWith('Reboot/')) return;
+      const id = `${replay.named(event.node)?.node.uid ?? ''} ${change.key}`;
+      const last = served.get(id);
+      if (last?.at === change.at || last?.content === change.content)
+        complain(event.node, `was rebooted again for ${change.key}`);
+      served.set(id, { at: change.at, content: change.content });
+    },
+  };
+};
+
+/** A reboot is asked of a cordoned and empty node, and counts only once the node is Ready in another boot. */
+export const rebootsAreSafe: Rule = (replay, complain) => ({
+  write({ before, after: { node, state } }) {
+    const [was, is] = [before.state.active, state.active];
+    if (is?.intent?.reboots && is.intent.id !== was?.intent?.id) {
+      if (!node.unschedulable) complain(node.name, 'is to reboot while it is schedulable');
+      const cordonedAt = replay.named(node.name)?.outSince ?? 0;
+      for (const pod of replay.pods.values())
+        if (pod.node === node.name && !pod.task && pod.createdAt < cordonedAt)
+          complain(node.name, `is to reboot while ${pod.name} still runs there`);
+    }
+    const passed = state.last?.some(
+      ({ key, from, to }) =>
+        key === was?.key && from === 'Rebooting' && (to === 'Verifying' || to === 'Done'),
+    );
+    if (
+      passed &&
+      was?.intent?.reboots === 'hard' &&
+      (node.bootId === was.intent.bootId || !(ready(node) || was.unready))
+    )
+      complain(node.name, 'passed as rebooted without being Ready in a new boot');
+  },
+});

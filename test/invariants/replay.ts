@@ -1,0 +1,71 @@
+import type { Node } from '#model';
+import { type Annotation, annotationOf, ready, STATE } from './annotation.js';
+import type { Limits, Recorded, RecordedPod } from './history.js';
+
+export interface Version {
+  node: Node;
+  state: Annotation;
+}
+
+/** A node as the history has it so far. */
+export interface Tracked extends Version {
+  readable: boolean;
+  everReady: boolean;
+  /** Since when it has been cordoned or not Ready without a break. */
+  outSince?: number;
+  deletedAt?: number;
+}
+
+/** A version that Drover wrote, which is known by the change to its annotation. */
+export interface Write {
+  time: number;
+  before: Version;
+  after: Version;
+}
+
+/** A cluster at one point of its history. */
+export class Replay {
+  /** By UID, deleted nodes included. */
+  readonly nodes = new Map<string, Tracked>();
+  readonly pods = new Map<string, RecordedPod & { createdAt: number }>();
+  readonly limits: (Limits & { time: number })[] = [];
+  private readonly byName = new Map<string, Tracked>();
+
+  named(name: string): Tracked | undefined {
+    return this.byName.get(name);
+  }
+
+  /** Moves on by one event, and returns it as a write if it is Drover's. */
+  take(event: Recorded): Write | undefined {
+    if (event.type === 'limits') this.limits.push(event);
+    if (event.type === 'pod-deleted') this.pods.delete(event.pod.name);
+    if (event.type === 'pod' && !this.pods.has(event.pod.name))
+      this.pods.set(event.pod.name, { ...event.pod, createdAt: event.time });
+    if (event.type !== 'node' && event.type !== 'node-deleted') return undefined;
+
+    const { node, time } = event;
+    const before = this.nodes.get(node.uid);
+    const unchanged = before?.readable && before.node.annotations[STATE] === node.annotations[STATE];
+    const state = unchanged ? before.state : annotationOf(node);
+    const after: Tracked = {
+      node,
+      state: state ?? { seq: 0 },
+      readable: state !== undefined,
+      everReady: ready(node) || (before?.everReady ?? false),
+      outSince: node.unschedulable || !ready(node) ? (before?.outSince ?? time) : undefined,
+      deletedAt: event.type === 'node-deleted' ? time : undefined,
+    };
+    this.nodes.set(node.uid, after);
+    this.byName.set(node.name, after);
+    // Someone who damages, repairs or removes the annotation is not Drover.
+    return before?.readable && !unchanged && after.state.seq > 0 ? { time, before, after } : undefined;
+  }
+}
+
+export type Complain = (node: string, message: string) => void;
+
+/** One invariant's reader of a history. `replay` has already taken the event that it is shown. */
+export type Rule = (
+  replay: Replay,
+  complain: Complain,
+) => { write?(write: Write): void; event?(event: Recorded): void };

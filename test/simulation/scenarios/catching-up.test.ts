@@ -1,0 +1,77 @@
+import { expect, test } from '@jest/globals';
+import { fleetOf, manifest, where } from './stage.js';
+
+const TIER = 'NodePatch/tier';
+const rollout = { waves: [{ name: 'canary', clusters: where({ ring: 'canary' }), soak: '1h' }] };
+const tier = (value: string) => manifest(TIER, { labels: { tier: value }, rollout });
+
+/** Commit 1 is good everywhere, and the next has reached only the canary. */
+function soaking(next: 'edit' | 'deletion' = 'edit') {
+  const world = fleetOf({ canary: { nodes: 1, labels: { ring: 'canary' } }, prod: { nodes: 1 } });
+  world.apply(tier('good'));
+  world.settle();
+  if (next === 'edit') world.apply(tier('new'));
+  else world.delete(TIER);
+  world.run('1m');
+  const joins = (path: string) => {
+    const host = world.join(path);
+    world.run('1m');
+    return host.node.labels.tier;
+  };
+  return { world, joins };
+}
+
+test('a node that joins gets the commit released to its cluster, and otherwise the last good one', () => {
+  const { joins } = soaking();
+  expect([joins('canary/late'), joins('prod/late')]).toEqual(['new', 'good']);
+});
+
+test.each(['pause', 'abort', 'halt'] as const)(
+  'after a %s it gets the last good one, and others keep what they have',
+  (stop) => {
+    const { world, joins } = soaking();
+    if (stop === 'halt') world.host('canary/n1').goDown();
+    else world.steer(stop, TIER);
+    world.run('1m');
+    expect(joins('canary/late')).toBe('good');
+    world.host('canary/n1').label('tier', 'drifted');
+    world.settle();
+    expect(world.host('canary/n1').node.labels.tier).toBe('new');
+  },
+);
+
+test('a deletion rolls out by waves, and once it is aborted, nodes that join get the last good commit', () => {
+  const { world, joins } = soaking('deletion');
+  expect([joins('canary/early'), joins('prod/early')]).toEqual([undefined, 'good']);
+  world.steer('abort', TIER);
+  world.run('1m');
+  expect(joins('canary/late')).toBe('good');
+  expect(world.host('canary/n1').node.labels.tier).toBeUndefined();
+});
+
+test('catching up waits for no unreleased change of another resource', () => {
+  const world = fleetOf({ eu: { nodes: 1 } });
+  world.apply(manifest(TIER, { labels: { tier: 'good' } }));
+  world.settle();
+  const waves = [{ name: 'all', clusters: 'all', approval: true }];
+  world.apply(manifest('NodePatch/urgent', { priority: 1, labels: { x: 'y' }, rollout: { waves } }));
+  const late = world.join('eu/late');
+  world.settle();
+  expect([late.node.labels.tier, late.node.labels.x]).toEqual(['good', undefined]);
+});
+
+test("a failure while catching up halts that cluster's catch-up, and no other's", () => {
+  const world = fleetOf({ a: { nodes: 1 }, b: { nodes: 1 } });
+  world.apply(manifest('Reboot/needed', { onlyIfExists: '/reboot-required' }));
+  world.settle();
+  world.join('a/broken').fault = 'task-fails';
+  world.settle();
+  world.join('a/late');
+  world.join('b/late');
+  world.settle();
+  expect(world.standing('a/late', 'Reboot/needed')).toMatchObject({ phase: 'Pending', reason: 'Halted' });
+  expect(world.standing('b/late', 'Reboot/needed')?.phase).toBe('Done');
+  world.steer('resume', 'Reboot/needed');
+  world.settle();
+  expect(world.standing('a/late', 'Reboot/needed')?.phase).toBe('Done');
+});

@@ -1,0 +1,135 @@
+import { expect, test } from '@jest/globals';
+import { cordoned, fleetOf, manifest, phaseOf, rebooted, where } from './stage.js';
+
+const [KERNEL, TIER] = ['Reboot/kernel', 'NodePatch/tier'];
+const tier = (value: string, spec = {}) => manifest(TIER, { labels: { tier: value }, ...spec });
+const finished = (lines: string[]) => lines.flatMap((line) => /(#\d+) \w+ > Done/.exec(line)?.[1] ?? []);
+
+test('a node takes changes by priority, and then in commit order', () => {
+  const world = fleetOf({ eu: { nodes: 1 } });
+  world.apply(manifest(KERNEL) + tier('a') + manifest('Reboot/urgent', { priority: 10 }));
+  world.settle();
+  expect(finished(world.transcript('eu/n1'))).toEqual(['#3', '#1', '#2']);
+});
+
+test('a later change waits behind a paused one and says so, and an aborted one blocks nothing', () => {
+  const world = fleetOf({ eu: { nodes: 1 } });
+  world.apply(manifest(KERNEL) + tier('a'));
+  world.steer('pause', KERNEL);
+  world.settle();
+  expect(world.status(TIER).phase).toBe('Waiting');
+  expect(world.status(TIER).reason).toContain('behind commit 1');
+  world.steer('abort', KERNEL);
+  world.settle();
+  expect(world.status(TIER).phase).toBe('Complete');
+  expect(world.hosts(rebooted)).toEqual([]);
+});
+
+test('behind a halted change, the node that it degraded is excused and the others wait', () => {
+  const world = fleetOf({ eu: { nodes: 2 } });
+  world.host('eu/n1').fault = 'task-fails';
+  world.apply(manifest(KERNEL) + tier('a'));
+  world.settle();
+  expect(world.standing('eu/n1', TIER)).toMatchObject({ phase: 'Excused', reason: 'BehindDegraded' });
+  expect(world.standing('eu/n2', TIER)).toMatchObject({ phase: 'Pending', behind: 1 });
+
+  world.host('eu/n1').fault = undefined;
+  world.steer('retry', KERNEL);
+  world.steer('resume', KERNEL);
+  world.settle();
+  expect(world.status(TIER)).toMatchObject({ phase: 'Complete', nodes: { done: 2 } });
+});
+
+test('a lower priority number displaces a change that is still draining', () => {
+  const world = fleetOf({ eu: { nodes: 1 } });
+  world.host('eu/n1').workloads.add('db', { protectedBy: 'budget db' });
+  world.apply(manifest(KERNEL));
+  world.run('1m');
+  world.apply(tier('a', { priority: 10 }));
+  world.run('1s');
+  expect(world.transcript('eu/n1')).toEqual([
+    '0s eu/n1 #1 Pending > Draining',
+    '60s eu/n1 #1 Draining > Pending Displaced',
+    '60s eu/n1 #2 Pending > Done',
+    '60s eu/n1 #1 Pending > Draining',
+  ]);
+});
+
+test('a change that has touched the host is not displaced', () => {
+  const world = fleetOf({ eu: { nodes: 1 } });
+  world.apply(manifest(KERNEL));
+  world.runUntil(() => phaseOf(world.host('eu/n1')) === 'Rebooting');
+  world.apply(tier('a', { priority: 10 }));
+  world.settle();
+  expect(finished(world.transcript('eu/n1'))).toEqual(['#1', '#2']);
+});
+
+test('a newer commit replaces one that a node has not started, and takes its place in line', () => {
+  const world = fleetOf({ eu: { nodes: 1, paused: true } });
+  world.apply(tier('a') + manifest(KERNEL));
+  world.apply(tier('b'));
+  world.setCluster('eu', { paused: false });
+  world.settle();
+  expect(finished(world.transcript('eu/n1'))).toEqual(['#3', '#2']);
+  expect(world.status(TIER, 1).phase).toBe('Superseded');
+});
+
+test('a superseded commit is seen through where it has touched the host, and dropped where it has not', () => {
+  const world = fleetOf({ eu: { nodes: 2, maxUnavailable: 2 } });
+  world.host('eu/n2').workloads.add('slow', { grace: 120_000 });
+  world.apply(manifest(KERNEL, { reason: 'one', rollout: { maxNodes: 2 } }));
+  world.run('10s');
+  world.apply(manifest(KERNEL, { reason: 'two', rollout: { maxNodes: 2 } }));
+  world.settle();
+  expect([world.host('eu/n1').reboots, world.host('eu/n2').reboots]).toEqual([2, 1]);
+  expect(world.hosts(cordoned)).toEqual([]);
+});
+
+const order = (...rings: string[]) => ({
+  waves: rings.map((ring) => ({ name: ring, clusters: where({ ring }) })),
+});
+
+test('two rollouts that would wait for each other do not: one excuses its nodes and catches up', () => {
+  const world = fleetOf({
+    a: { nodes: { n1: { pool: 'x' }, n2: {} }, labels: { ring: 'a' } },
+    b: { nodes: { n1: { pool: 'y' }, n2: {} }, labels: { ring: 'b' } },
+  });
+  world.setCluster('a', { paused: true });
+  world.setCluster('b', { paused: true });
+  // In b the patch has the place of commit 1, before the reboot. In a, which commit 1 left out, it comes after.
+  world.apply(tier('old', { clusters: where({ ring: 'b' }) }));
+  world.apply(manifest(KERNEL, { rollout: { waves: [{ name: 'b', clusters: where({ ring: 'b' }) }] } }));
+  world.apply(tier('new', { rollout: order('a', 'b') }));
+  world.setCluster('a', { paused: false });
+  world.setCluster('b', { paused: false });
+  world.settle();
+  expect(world.transcript().join('\n')).toContain('Excused MutualWait');
+  // No node of the wave that gave way is Done, so it proves nothing until someone says so.
+  expect(world.status(KERNEL).reason).toContain('No node of wave b is Done');
+  world.steer('approve', KERNEL);
+  world.settle();
+  expect([world.status(KERNEL).phase, world.status(TIER).phase]).toEqual(['Complete', 'Complete']);
+  expect(world.hosts((host) => host.reboots === 1 && host.node.labels.tier === 'new')).toHaveLength(4);
+});
+
+test('a node that a commit has undone does not go back to the commit before', () => {
+  const world = fleetOf({ eu: { nodes: { a: { pool: 'x' }, b: {} } } });
+  world.apply(tier('one'));
+  world.settle();
+  world.apply(
+    tier('two', {
+      nodes: where({ pool: 'x' }),
+      rollout: { waves: [{ name: 'w', clusters: 'all', soak: '1h' }] },
+    }),
+  );
+  world.run('1m');
+  expect(world.host('eu/b').node.labels.tier).toBeUndefined();
+  world.apply(
+    tier('three', {
+      nodes: where({ pool: 'x' }),
+      rollout: { waves: [{ name: 'w', clusters: 'all', approval: true }] },
+    }),
+  );
+  world.settle();
+  expect(world.host('eu/b').node.labels.tier).toBeUndefined();
+});

@@ -1,0 +1,178 @@
+import { expect, test } from '@jest/globals';
+import { cordoned, fleetOf, manifest, phaseOf, where } from './stage.js';
+
+const [KERNEL, TIER, OTHER] = ['Reboot/kernel', 'NodePatch/tier', 'NodePatch/other'];
+const TAINT = { key: 'dedicated', value: 'db', effect: 'NoSchedule' };
+
+function oneNode(labels = {}) {
+  const world = fleetOf({ eu: { nodes: { n1: labels } } });
+  const apply = (key: string, spec: object) => {
+    world.apply(manifest(key, spec));
+    world.settle();
+  };
+  const remove = (key: string, orphan = false) => {
+    world.delete(key, { orphan });
+    world.settle();
+  };
+  return { world, host: world.host('eu/n1'), apply, remove };
+}
+
+test("someone else's cordon stays", () => {
+  const { host, apply } = oneNode();
+  host.cordon();
+  apply(KERNEL, {});
+  expect([host.reboots, cordoned(host)]).toEqual([1, true]);
+});
+
+test("an outside uncordon clears Drover's claim, so a later cordon is not Drover's to lift", () => {
+  const { world, host } = oneNode();
+  world.apply(manifest(KERNEL));
+  world.runUntil(() => phaseOf(host) === 'Verifying');
+  host.uncordon();
+  world.run('1s');
+  host.cordon();
+  world.settle();
+  expect([world.status(KERNEL).phase, cordoned(host)]).toEqual(['Complete', true]);
+});
+
+test('deleting a patch restores what was there', () => {
+  const { host, apply, remove } = oneNode({ tier: 'old', legacy: 'yes' });
+  host.annotate('note', 'mine');
+  host.taint({ ...TAINT, value: 'web' });
+  const before = host.node;
+  apply(TIER, {
+    labels: { tier: 'new', legacy: null, added: '' },
+    annotations: { note: null },
+    taints: [TAINT],
+  });
+  expect(host.node.labels).toEqual({ 'kubernetes.io/hostname': 'n1', tier: 'new', added: '' });
+  expect([host.node.annotations.note, host.node.taints]).toEqual([undefined, [TAINT]]);
+  remove(TIER);
+  expect([host.node.labels, host.node.annotations.note, host.node.taints]).toEqual([
+    before.labels,
+    'mine',
+    before.taints,
+  ]);
+});
+
+test('an orphaning deletion leaves the marks, and no longer keeps them in force', () => {
+  const { world, host, apply, remove } = oneNode();
+  apply(TIER, { labels: { tier: 'a' }, taints: [TAINT] });
+  remove(TIER, true);
+  expect([host.node.labels.tier, host.node.taints]).toEqual(['a', [TAINT]]);
+  host.untaint(TAINT.key);
+  world.settle();
+  expect(host.node.taints).toEqual([]);
+});
+
+test('drift is put right, and a key that a new commit drops is restored', () => {
+  const { world, host, apply } = oneNode({ zone: 'old' });
+  apply(TIER, { labels: { tier: 'a', zone: 'new' } });
+  host.label('tier', 'meddled');
+  world.settle();
+  expect(host.node.labels.tier).toBe('a');
+  apply(TIER, { labels: { tier: 'a' } });
+  expect(host.node.labels.zone).toBe('old');
+});
+
+test('a node that leaves the selector loses the marks, as does a cluster that was offline for the deletion', () => {
+  const { world, host, apply, remove } = oneNode({ pool: 'x' });
+  apply(TIER, { nodes: where({ pool: 'x' }), taints: [TAINT] });
+  host.label('pool', 'y');
+  world.settle();
+  expect(host.node.taints).toEqual([]);
+  host.label('pool', 'x');
+  world.settle();
+  world.setReachable('eu', false);
+  remove(TIER);
+  expect(host.node.taints).toEqual([TAINT]);
+  world.setReachable('eu', true);
+  world.settle();
+  expect(host.node.taints).toEqual([]);
+});
+
+test('a taint with several owners goes when the last lets go', () => {
+  const { host, apply, remove } = oneNode();
+  apply(TIER, { taints: [TAINT] });
+  apply(OTHER, { taints: [TAINT] });
+  remove(TIER);
+  expect(host.node.taints).toEqual([TAINT]);
+  remove(OTHER);
+  expect(host.node.taints).toEqual([]);
+});
+
+test('where two resources set one key, the later commit wins and both report the conflict', () => {
+  const { world, host, apply, remove } = oneNode({ tier: 'first' });
+  apply(TIER, { labels: { tier: 'a' } });
+  apply(OTHER, { labels: { tier: 'b' } });
+  expect(host.node.labels.tier).toBe('b');
+  for (const key of [TIER, OTHER])
+    expect(world.status(key).warnings).toEqual([expect.stringContaining('both set the label tier')]);
+  remove(OTHER);
+  expect(host.node.labels.tier).toBe('a');
+  remove(TIER);
+  expect(host.node.labels.tier).toBe('first');
+});
+
+test("another writer's taints, changed between Drover's read and its write, survive", () => {
+  const { world, host, apply } = oneNode();
+  host.taint({ key: 'startup', effect: 'NoSchedule' });
+  apply(TIER, { taints: [TAINT] });
+  Object.assign(world.weather, { lag: () => 5000, latency: () => 1000 });
+  world.delete(TIER);
+  world.runUntil(() => world.drover.store.of('eu').grants.size > 0);
+  host.untaint('startup');
+  host.taint({ key: 'theirs', effect: 'NoExecute' });
+  world.settle();
+  expect(host.node.taints).toEqual([{ key: 'theirs', effect: 'NoExecute' }]);
+});
+
+test('churn on a busy node costs no write', () => {
+  const { world, host } = oneNode();
+  world.weather.latency = () => 500;
+  for (let beat = 0; beat < 100; beat++)
+    world.clock.after(beat * 100, () => host.annotate('beat', String(beat)));
+  host.annotate('beat', 'first');
+  world.apply(manifest(TIER, { labels: { tier: 'a' } }));
+  world.run('5s');
+  expect([host.node.labels.tier, world.writes]).toEqual(['a', 1]);
+});
+
+test('a patch may change the label that it selects by', () => {
+  const { host, apply } = oneNode({ pool: 'old' });
+  apply(TIER, { nodes: where({ pool: 'old' }), labels: { pool: 'new' } });
+  expect(host.node.labels.pool).toBe('new');
+});
+
+test('it may do so when another patch set that label', () => {
+  const { host, apply, remove } = oneNode();
+  apply(OTHER, { labels: { pool: 'old' } });
+  apply(TIER, { nodes: where({ pool: 'old' }), labels: { pool: 'new' } });
+  expect(host.node.labels.pool).toBe('new');
+  remove(OTHER);
+  expect(host.node.labels.pool).toBeUndefined();
+});
+
+test('two patches that each change what the other selects by come to rest', () => {
+  const { host, apply } = oneNode({ x: '1' });
+  apply(TIER, { nodes: where({ x: '1' }), labels: { y: '1' } });
+  apply(OTHER, { nodes: where({ y: '1' }), labels: { x: null } });
+  expect([host.node.labels.x, host.node.labels.y]).toEqual([undefined, '1']);
+});
+
+test('a patch that takes a node out of the selector of another does withdraw that one', () => {
+  const { host, apply } = oneNode({ pool: 'old' });
+  apply(TIER, { nodes: where({ pool: 'old' }), taints: [TAINT] });
+  apply(OTHER, { labels: { pool: 'new' } });
+  expect(host.node.taints).toEqual([]);
+});
+
+test('a cluster that is leaving loses every mark and cordon of Drover', () => {
+  const { world, host, apply } = oneNode();
+  host.fault = 'task-fails';
+  apply(TIER, { taints: [TAINT] });
+  apply(KERNEL, {});
+  world.setCluster('eu', { leaving: true });
+  world.settle();
+  expect([host.node.taints, cordoned(host), world.drover.reports.get('eu')?.claimed]).toEqual([[], false, 0]);
+});

@@ -1,0 +1,44 @@
+import { afterEach, expect } from '@jest/globals';
+import { stringify } from 'yaml';
+import { readState } from '#core';
+import type { NodePhase } from '#model';
+import type { Host } from '../world/host.js';
+import { type ClusterOptions, World } from '../world/world.js';
+
+const worlds: World[] = [];
+
+afterEach(() => {
+  expect(worlds.splice(0).flatMap((world) => world.violations())).toEqual([]);
+});
+
+/** A world whose history is checked against the invariants when the test ends. */
+export function fleetOf(clusters: Record<string, ClusterOptions>): World {
+  const world = new World(clusters);
+  worlds.push(world);
+  return world;
+}
+
+/** The manifest of `Kind/name`, for all nodes of all clusters unless `spec` says otherwise. */
+export function manifest(key: string, spec: object = {}): string {
+  const [kind, name] = key.split('/');
+  const everywhere = kind === 'RolloutPolicy' || kind === 'Cluster' ? {} : { clusters: 'all', nodes: 'all' };
+  return `---\n${stringify({ apiVersion: 'drover.dev/v1', kind, metadata: { name }, spec: { ...everywhere, ...spec } })}`;
+}
+
+export const where = (matchLabels: Record<string, string>) => ({ matchLabels });
+
+/** The phase of the change that is at work on a host, as its Node records it. */
+export const phaseOf = (host: Host): NodePhase | undefined => readState(host.node)?.active?.phase;
+
+export const cordoned = (host: Host): boolean => host.node.unschedulable;
+export const rebooted = (host: Host): boolean => host.reboots > 0;
+
+/** Runs to the end, and returns the most hosts that passed the test at any one instant. */
+export function peak(world: World, test: (host: Host) => unknown): number {
+  let most = 0;
+  world.runUntil(() => {
+    most = Math.max(most, world.hosts(test).length);
+    return world.clock.idle;
+  });
+  return most;
+}
