@@ -15,8 +15,11 @@ export async function rebootOnce(task: Task, argv: [string, ...string[]]): Promi
   const { host, output, receipts, request } = task;
   if (request.bootId === '')
     throw new TaskFailure('The node reports no boot ID, so a reboot cannot be guarded.', 'HostUnsupported');
-  if (host.bootId() !== request.bootId) return output.say('the host has already rebooted');
-  if (receipts.read(ISSUED)) return output.say('an earlier attempt issued this reboot');
+  const rebooted = host.bootId() !== request.bootId;
+  if (rebooted || receipts.read(ISSUED)) {
+    output.say(rebooted ? 'the host has already rebooted' : 'an earlier attempt issued this reboot');
+    return;
+  }
   requireCommand(host, argv[0]);
 
   task.stop.throwIfAborted();

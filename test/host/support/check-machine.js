@@ -1,3 +1,4 @@
+import process from 'node:process';
 import { findProgram } from '../../../dist/libs/sandbox/src/programs.js';
 import installPrograms from '../../support/install-programs.js';
 

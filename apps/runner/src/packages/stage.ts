@@ -25,7 +25,10 @@ export class Stage {
   async perform(): Promise<void> {
     const { receipts, output } = this.task;
     const { stage, package: subject } = this.run;
-    if (receipts.read(this.key)) return output.say(`${subject.title}: an earlier attempt finished ${stage}`);
+    if (receipts.read(this.key)) {
+      output.say(`${subject.title}: an earlier attempt finished ${stage}`);
+      return;
+    }
 
     const failures = (await this.#work()) ?? (await this.#check());
     if (failures) {

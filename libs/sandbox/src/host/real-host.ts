@@ -194,8 +194,10 @@ export class RealHost {
 
   private async until(what: string, check: () => Promise<boolean>): Promise<void> {
     let problem: unknown;
-    for (const deadline = Date.now() + PATIENCE; Date.now() < deadline && !this.fault; await sleep(100))
+    for (const deadline = Date.now() + PATIENCE; Date.now() < deadline && !this.fault;) {
       if (await check().catch((error: unknown) => void (problem = error))) return;
+      await sleep(100);
+    }
     const cause = this.fault ?? problem;
     const why = cause === undefined ? '' : ` ${messageOf(cause)}`;
     throw new DroverError(

@@ -1,0 +1,117 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { readdirSync, utimesSync } from 'node:fs';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { afterEach, beforeEach, expect, test } from '@jest/globals';
+import { build } from 'esbuild';
+import { Stopped } from '../src/failure.js';
+import { AWAIT_GO, ScratchHost, until } from './scratch-host.js';
+
+let host: ScratchHost;
+beforeEach(() => void (host = new ScratchHost()));
+afterEach(() => host.remove());
+
+const RECEIPTS = '/var/lib/drover/receipts';
+const restart = (intent: string, ...services: string[]) => ({
+  action: 'package-interrupt',
+  intent,
+  input: { type: 'service', services },
+});
+const BLOCK_ON_SLOW = `if [ "$*" = 'restart slow' ]; then ${AWAIT_GO}; echo still speaking; fi`;
+const reachedSlow = () => until(() => host.calls.includes('systemctl restart slow'));
+
+test('finished work is not run again for its intent, and is for another', async () => {
+  host.command('service');
+  const reload = { action: 'package-interrupt', input: { type: 'restartAllServices' } };
+  for (const intent of ['one', 'one', 'two'])
+    expect((await host.perform({ ...reload, intent })).ok).toBe(true);
+  expect(host.calls).toEqual(['service procps force-reload', 'service procps force-reload']);
+});
+
+test('one task at a time changes the host', async () => {
+  host.command('systemctl', BLOCK_ON_SLOW);
+  const first = host.start(restart('one', 'slow'));
+  await reachedSlow();
+  const second = host.start(restart('two', 'quick'));
+  await until(() => second.output.tail.includes('waiting for earlier work'));
+  expect(host.calls).toHaveLength(2);
+
+  host.write({ '/go': '' });
+  expect([(await first.verdict).ok, (await second.verdict).ok]).toEqual([true, true]);
+  expect(host.calls.at(-1)).toBe('systemctl restart quick');
+});
+
+test('a command that outlives its runner is waited for, and not run again', async () => {
+  host.command('systemctl', BLOCK_ON_SLOW);
+  const outfile = join(host.root, 'runner.mjs');
+  const entry = fileURLToPath(new URL('killable-runner.ts', import.meta.url));
+  await build({ entryPoints: [entry], outfile, bundle: true, platform: 'node', format: 'esm' });
+  const request = restart('one', 'slow', 'next');
+  const runner = spawn(process.execPath, [outfile, host.root, JSON.stringify(request)], {
+    env: { PATH: process.env.PATH, TMPDIR: host.root },
+  });
+  await reachedSlow();
+  runner.kill('SIGKILL');
+  await once(runner, 'exit');
+
+  const second = host.start(request);
+  await until(() => second.output.tail.includes('waiting for earlier work'));
+  host.write({ '/go': '' });
+  expect((await second.verdict).ok).toBe(true);
+  expect(host.calls).toEqual(['systemctl daemon-reload', 'systemctl restart slow', 'systemctl restart next']);
+});
+
+test('a daemon that a command leaves behind holds neither the task nor the lock', async () => {
+  host.command('systemctl', `(${AWAIT_GO}) &`);
+  expect((await host.perform(restart('one', 'a'))).ok).toBe(true);
+  expect((await host.perform(restart('two', 'a'))).ok).toBe(true);
+});
+
+test('a task that is told to stop finishes its command, starts no other and gives no verdict', async () => {
+  host.command('systemctl', BLOCK_ON_SLOW);
+  const attempt = host.start(restart('one', 'slow', 'next'));
+  await reachedSlow();
+  attempt.terminate();
+  host.write({ '/go': '' });
+  await expect(attempt.verdict).rejects.toBeInstanceOf(Stopped);
+  expect(attempt.output.tail).toContain('still speaking');
+  expect(host.calls).toHaveLength(2);
+});
+
+test('a restart that killed its own task is checked, and not repeated', async () => {
+  // The command's parent is the runner's warden, which a dying container takes along.
+  host.command('systemctl', `[ "$1" != restart ] || kill -KILL $PPID`);
+  await expect(host.perform(restart('one', 'containerd'))).rejects.toBeInstanceOf(Stopped);
+  expect((await host.perform(restart('one', 'containerd'))).ok).toBe(true);
+  expect(host.calls.slice(1)).toEqual(['systemctl restart containerd', 'systemctl is-active containerd']);
+});
+
+test.each(['{"v":2}', '{"v'])('the receipt %s is not taken to mean that nothing was done', async (text) => {
+  host.command('systemctl');
+  host.write({ [`${RECEIPTS}/intent-one/finished.json`]: text });
+  expect((await host.perform(restart('one', 'a'))).message).toMatch(/damaged or from a newer Drover/);
+  expect(host.calls).toEqual([]);
+});
+
+test('receipts go once they are a month old', async () => {
+  const noop = (intent: string) =>
+    host.perform({ action: 'package-interrupt', intent, input: { type: 'noop' } });
+  await noop('old');
+  await noop('recent');
+  utimesSync(join(host.root, RECEIPTS, 'intent-old'), 0, 0);
+  await noop('new');
+  expect(readdirSync(join(host.root, RECEIPTS)).sort()).toEqual(['intent-new', 'intent-recent']);
+});
+
+test('a service name cannot be an option', async () => {
+  host.command('systemctl');
+  expect((await host.perform(restart('one', '--force'))).message).toMatch(/not the name of a service/);
+  expect(host.calls).toEqual([]);
+});
+
+test('an unknown action or version is a failure', async () => {
+  expect((await host.perform({ action: 'toString' })).message).toBe('This runner has no action "toString".');
+  const env = { DROVER_TASK: '{"v":2,"intent":"a","bootId":"b","action":"reboot"}' };
+  expect((await host.perform({ action: 'reboot', env })).message).toMatch(/not a request of version 1/);
+});
