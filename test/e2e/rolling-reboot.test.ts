@@ -1,0 +1,146 @@
+import { expect, test } from '@jest/globals';
+import { TASK_LABEL, TASK_NAMESPACE } from '#model';
+import {
+  consistently,
+  eventually,
+  expectJournalled,
+  expectSafeHistory,
+  reboot,
+  type TestCluster,
+  useStack,
+} from '../support/index.js';
+
+const stack = useStack({ clusters: ['eu'], audit: true });
+const KEY = 'Reboot/kernel';
+
+async function serve(maxUnavailable = 1) {
+  const drover = await stack.serve();
+  await drover.addCluster(stack.clusters.eu, { maxUnavailable });
+  return drover;
+}
+
+const taskPods = async ({ history }: TestCluster) =>
+  (await history.pods()).filter(
+    ({ type, object }) => type === 'ADDED' && object.metadata?.labels?.[TASK_LABEL],
+  );
+
+test('a reboot is judged by the boot ID, whatever becomes of its pod, and then the fleet falls silent', async () => {
+  const { eu } = stack.clusters;
+  await eu.nodes.add('killed', { behaviour: { rebootPod: 143 } });
+  await eu.nodes.add('lost', { behaviour: { rebootPod: 'vanishes', rebootTime: 500 } });
+  await eu.nodes.add('quick', { behaviour: { staysReady: true } });
+  await eu.nodes.add('plain');
+  const drover = await serve(2);
+  await drover.apply(reboot('kernel', { reason: 'CVE', rollout: { maxNodes: 2 } }));
+
+  const { nodes } = await drover.until(KEY, 'Complete');
+  expect(nodes).toEqual({ total: 4, pending: 0, active: 0, done: 4, degraded: 0, excused: 0 });
+  expect(eu.reboots).toEqual([1, 1, 1, 1]);
+  expect(await eu.cordoned()).toEqual([]);
+  expect(await eu.history.mostAtOnce(({ node }) => node.unschedulable)).toBe(2);
+  await eventually(async () => expect(await eu.pods()).toEqual([]));
+  await expectSafeHistory(eu);
+  await expectJournalled(drover, eu);
+
+  const pods = await taskPods(eu);
+  expect(pods).toHaveLength(4);
+  expect(pods[0]?.object).toMatchObject({
+    metadata: { namespace: TASK_NAMESPACE, labels: { [TASK_LABEL]: 'reboot' } },
+    spec: {
+      restartPolicy: 'Never',
+      hostPID: true,
+      hostNetwork: true,
+      automountServiceAccountToken: false,
+      tolerations: [{ operator: 'Exists' }],
+      containers: [{ name: 'runner', securityContext: { privileged: true } }],
+    },
+  });
+
+  // Neither new metadata, another key order, other limits nor a new process is a reason to touch a node.
+  const writes = await eu.writes();
+  const edited = reboot('kernel', { rollout: { maxNodes: 1 }, reason: 'CVE' });
+  await drover.apply({ ...edited, metadata: { name: 'kernel', labels: { chart: '2.0' } } });
+  await drover.stop();
+  await drover.start();
+  await drover.untilHealth('eu', 'Healthy');
+  await eu.patchNode('plain', { metadata: { labels: { unrelated: 'yes' } } });
+  await drover.until(KEY, 'Complete');
+  await consistently(async () => expect(await eu.writes()).toEqual(writes), 2500);
+});
+
+test('a host is not rebooted until its evicted pods are gone, and DaemonSet and mirror pods stay', async () => {
+  const { eu } = stack.clusters;
+  const host = await eu.nodes.add('worker', { behaviour: { podShutdown: Infinity } });
+  await eu.addWorkload('database', 'worker');
+  await eu.addWorkload('agent', 'worker', { owner: 'DaemonSet' });
+  await eu.addWorkload('static', 'worker', {
+    owner: null,
+    annotations: { 'kubernetes.io/config.mirror': 'x' },
+  });
+  const drover = await serve();
+  await drover.apply(reboot('kernel'));
+
+  await eventually(async () =>
+    expect((await drover.explain('eu', 'worker')).summary).toContain('default/database (shutting down)'),
+  );
+  await consistently(async () => expect(await taskPods(eu)).toEqual([]));
+  host.behave({ podShutdown: 0 });
+  await drover.until(KEY, 'Complete');
+
+  const gone = (await eu.history.pods('database')).find(({ type }) => type === 'DELETED');
+  expect((await taskPods(eu))[0]?.revision).toBeGreaterThan(gone?.revision ?? Infinity);
+  const removals = (await eu.writes()).filter(({ objectRef }) => objectRef?.namespace === 'default');
+  expect(removals).toMatchObject([{ objectRef: { name: 'database', subresource: 'eviction' } }]);
+  expect(host.reboots).toBe(1);
+});
+
+test('each way of failing on a host is named, keeps its cordon, and is not tried again unasked', async () => {
+  const { eu } = stack.clusters;
+  await eu.nodes.add('exits-0', { behaviour: { reboot: 'ignored' } });
+  await eu.nodes.add('no-image', { behaviour: { imagePullError: true } });
+  await eu.nodes.add('refuses', { behaviour: { failTask: 'systemd is not there' } });
+  await eu.nodes.add('relapses', { behaviour: { notReadyAfter: 1000 } });
+  const drover = await serve(4);
+  const rollout = {
+    maxNodes: 4,
+    settle: '1m',
+    halt: { degradedPerCluster: 4 },
+    timeouts: { start: '1s', reboot: '5s' },
+  };
+  await drover.apply(reboot('kernel', { rollout }));
+
+  const { problems } = await drover.until(
+    KEY,
+    ({ phase, nodes }) => phase === 'Halted' && nodes.degraded === 4,
+  );
+  expect(problems.sort((a, b) => a.node.localeCompare(b.node))).toMatchObject([
+    { node: 'exits-0', reason: 'RebootTimeout', message: expect.stringContaining('boot ID is unchanged') },
+    {
+      node: 'no-image',
+      reason: 'ImagePullFailed',
+      message: expect.stringContaining('Back-off pulling image'),
+    },
+    { node: 'refuses', reason: 'TaskFailed', message: 'systemd is not there' },
+    { node: 'relapses', reason: 'NotReadyAfterChange' },
+  ]);
+  expect(await eu.cordoned()).toHaveLength(4);
+
+  // A pod left behind would reboot its host whenever the image came within reach.
+  await eventually(async () => expect(await eu.pods()).toEqual([]));
+  await consistently(async () => expect(await taskPods(eu)).toHaveLength(4));
+  expect(eu.reboots).toEqual([0, 0, 0, 1]);
+  await expectSafeHistory(eu);
+  await expectJournalled(drover, eu);
+});
+
+test('with onlyIfExists only the hosts that have the path reboot, once, though the path stays', async () => {
+  const { eu } = stack.clusters;
+  await eu.nodes.addMany(3);
+  eu.nodes.host('node-2').files.set('/run/reboot-required', '');
+  const drover = await serve();
+  await drover.apply(reboot('kernel', { onlyIfExists: '/run/reboot-required' }));
+  await drover.until(KEY, 'Complete');
+  await consistently(() => expect(eu.reboots).toEqual([0, 1, 0]), 1000);
+  const cordoned = (await eu.history.nodes()).filter(({ node }) => node.unschedulable);
+  expect(new Set(cordoned.map(({ name }) => name))).toEqual(new Set(['node-2']));
+});
