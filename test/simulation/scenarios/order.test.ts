@@ -40,6 +40,14 @@ test('behind a halted change, the node that it degraded is excused and the other
   expect(world.status(TIER)).toMatchObject({ phase: 'Complete', nodes: { done: 2 } });
 });
 
+test('a node that an earlier change is rebooting is behind it, and not excused as down', () => {
+  const world = fleetOf({ eu: { nodes: 1 } });
+  world.apply(manifest(KERNEL) + manifest('Reboot/later'));
+  world.run('10s');
+  expect(world.standing('eu/n1', 'Reboot/later')).toMatchObject({ phase: 'Pending', behind: 1 });
+  expect(world.status('Reboot/later').phase).toBe('Waiting');
+});
+
 test('a lower priority number displaces a change that is still draining', () => {
   const world = fleetOf({ eu: { nodes: 1 } });
   world.host('eu/n1').workloads.add('db', { protectedBy: 'budget db' });

@@ -48,6 +48,7 @@ export class Fleet {
   readonly latest: ReadonlyMap<string, Commit>;
   /** Each resource's rollouts, oldest first. */
   readonly lineages = new Map<string, Rollout[]>();
+  private readonly policies = new Map<number, Policy>();
 
   constructor(
     readonly state: ControlState,
@@ -158,6 +159,12 @@ export class Fleet {
   }
 
   policy(rollout: Rollout): Policy {
+    const policy = this.policies.get(rollout.commit) ?? this.resolve(rollout);
+    this.policies.set(rollout.commit, policy);
+    return policy;
+  }
+
+  private resolve(rollout: Rollout): Policy {
     const revision = this.revision(rollout);
     const { rollout: given = {} } = this.headSpec(rollout);
     const settings: RolloutSettings =

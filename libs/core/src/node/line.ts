@@ -35,7 +35,8 @@ const pending = (reason: string, message: string): Verdict => ({ phase: 'Pending
 /** A gated node that is waiting for its packages may well not be Ready without them. */
 function isDown(draft: Draft): boolean {
   const booting = draft.gated && (draft.neverReady || conditionOf(draft.node, 'Ready')?.status !== 'Unknown');
-  return !draft.ready && !booting;
+  // A node that another change has taken down is still in line behind that change.
+  return !draft.ready && !booting && !draft.state.active?.touched;
 }
 
 /** What the node's record already says of this commit, if that settles it. */
