@@ -1,5 +1,4 @@
 import { afterEach, expect } from '@jest/globals';
-import { stringify } from 'yaml';
 import { readState } from '#core';
 import type { NodePhase } from '#model';
 import type { Host } from '../world/host.js';
@@ -18,12 +17,7 @@ export function fleetOf(clusters: Record<string, ClusterOptions>): World {
   return world;
 }
 
-/** The manifest of `Kind/name`, for all nodes of all clusters unless `spec` says otherwise. */
-export function manifest(key: string, spec: object = {}): string {
-  const [kind, name] = key.split('/');
-  const everywhere = kind === 'RolloutPolicy' || kind === 'Cluster' ? {} : { clusters: 'all', nodes: 'all' };
-  return `---\n${stringify({ apiVersion: 'drover.dev/v1', kind, metadata: { name }, spec: { ...everywhere, ...spec } })}`;
-}
+export { manifest } from '../world/manifest.js';
 
 export const where = (matchLabels: Record<string, string>) => ({ matchLabels });
 

@@ -10,7 +10,7 @@ export interface Timer {
 export const EPOCH = Date.parse('2030-01-01T00:00:00Z');
 
 /** No scenario comes near this, so a world that reaches it is going round in circles. */
-const EVENT_LIMIT = 50_000;
+const EVENT_LIMIT = 20_000;
 
 /** Virtual time. Timers fire in order of time, and then in the order in which they were set. */
 export class Clock {

@@ -37,6 +37,7 @@ interface Memo {
   fault?: string;
   wake?: Timer;
   working?: boolean;
+  last?: { read: unknown[]; decision: NodeDecision };
 }
 
 const RETRY_AFTER = 2000;
@@ -161,8 +162,9 @@ export class Owner {
   decide(name: string): { node: Node; decision: NodeDecision } | undefined {
     const node = this.nodes.get(name);
     if (!node) return undefined;
-    const { launched, drain, fault } = this.memoOf(node);
-    const decision = decideNode({
+    const memo = this.memoOf(node);
+    const { launched, drain, fault } = memo;
+    const input = {
       node,
       orders: this.orders,
       now: this.surroundings.clock.now,
@@ -172,19 +174,27 @@ export class Owner {
       launched,
       drain,
       fault,
-    });
-    return { node, decision };
+    };
+    // A job decides again what was decided a moment ago. Deciding is pure, and most of what a seed costs.
+    const { pods, previous, ...rest } = input;
+    const read = [...Object.values(rest), previous?.neverReady, ...pods];
+    if (memo.last?.read.length !== read.length || memo.last.read.some((each, index) => each !== read[index]))
+      memo.last = { read, decision: decideNode(input) };
+    return { node, decision: memo.last.decision };
   }
 
   private keep(report: NodeReport, before: NodeReport | undefined): void {
     const { store, clock } = this.surroundings;
     const cluster = this.api.name;
+    if (JSON.stringify(report) === JSON.stringify(before)) return;
+    this.queueClusterJob();
     store.journal.push(...unwrittenMoves(before, report, clock.now).map((entry) => ({ ...entry, cluster })));
     this.tally.set(report);
     this.records.reports.set(reportId(report), report);
   }
 
   private drop(id: string): void {
+    this.queueClusterJob();
     this.tally.delete(id);
     this.records.reports.delete(id);
   }
@@ -199,7 +209,8 @@ export class Owner {
 
   private evaluate(name: string): void {
     if (!this.alive) return;
-    this.queueClusterJob();
+    // Without a view, a deadline that passes changes no report, but may halt the cluster.
+    if (!this.watcher) this.queueClusterJob();
     const last = this.tally.reports.get(name);
     if (last && last.uid !== this.nodes.get(name)?.uid) {
       delete this.memos.get(last.uid)?.wake?.action;
@@ -255,6 +266,7 @@ export class Owner {
     if (!unreachable) records.grants = new Map(tally.grants);
     // The store takes a grant only if the control state is still as it was read.
     for (const grant of this.control === surroundings.store.control ? grants : []) {
+      this.queueClusterJob();
       records.grants.set(grant.node, grant);
       tally.grant(grant);
       this.evaluate(grant.node);

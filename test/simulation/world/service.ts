@@ -98,6 +98,9 @@ export class Service implements Surroundings {
     const { reports, fleet } = this;
     const { now } = this.clock;
     for (const stored of [...fleet.lineages.keys()].flatMap((key) => fleet.followed(key))) {
+      // As in the engine, a rollout that is over is looked at only when a cluster reports a halt.
+      const halts = [...reports.values()].some(({ rollouts }) => rollouts[stored.commit]?.halt);
+      if (stored.state !== 'running' && !halts) continue;
       const { rollout, journal } = decideRollout(this.fleet, stored, reports, now);
       if (!same(rollout, stored)) {
         this.transact((transaction) => {

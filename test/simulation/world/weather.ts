@@ -16,3 +16,15 @@ export const calm = (): Weather => ({
   losesReply: () => false,
   duplicatesJob: () => false,
 });
+
+/** Mostly quick, and now and then seconds late. The same seed gives the same weather. */
+export function stormy(seed: number): Weather {
+  let state = seed;
+  const random = () => (state = (state * 48_271) % 0x7fffffff) / 0x7fffffff;
+  return {
+    latency: () => random() ** 6 * 1500,
+    lag: () => random() ** 6 * 10_000,
+    losesReply: () => random() < 0.05,
+    duplicatesJob: () => random() < 0.1,
+  };
+}

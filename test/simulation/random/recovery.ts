@@ -1,0 +1,151 @@
+import { readState } from '#core';
+import { IGNORE_LABEL, isReady, type RolloutStatus } from '#model';
+import type { Host } from '../world/host.js';
+import { manifest } from '../world/manifest.js';
+import { calm } from '../world/weather.js';
+import type { World } from '../world/world.js';
+import { kindsUnderTest } from './specs.js';
+
+const ROUNDS = 30;
+
+function underTest(key: string) {
+  const [kind = '', name = ''] = key.split('/');
+  const tested = kindsUnderTest[kind];
+  if (!tested) throw new Error(`${kind} is not under test.`);
+  return { tested, name };
+}
+
+/**
+ * What must follow once faults stop. An operator does only what each rollout's status asks for, so a rollout that
+ * stands still for a reason that is missing or untrue never ends, and that is the failure.
+ */
+export class Recovery {
+  /** How many changes each host had had when the faults stopped. */
+  private readonly before: Map<Host, number>;
+
+  constructor(
+    private readonly world: World,
+    private readonly keys: readonly string[],
+  ) {
+    this.before = new Map(this.hosts.map((host) => [host, host.changes.length]));
+  }
+
+  private get hosts(): Host[] {
+    return this.world.hosts().map((path) => this.world.host(path));
+  }
+
+  private get statuses(): RolloutStatus[] {
+    return [...this.world.drover.fleet.lineages.keys()].map((key) => this.world.status(key));
+  }
+
+  private expectNoHost(what: string, test: (host: Host) => unknown): void {
+    const found = this.world.hosts(test);
+    if (found.length > 0) throw new Error(`${what}: ${found.join(', ')}`);
+  }
+
+  private heal(): void {
+    const { world } = this;
+    Object.assign(world.weather, calm());
+    for (const host of this.hosts) {
+      Object.assign(host, { fault: undefined, bootTime: 30_000 });
+      host.workloads.clear();
+      if (!isReady(host.node)) host.comeUp();
+    }
+    // Outages and crashes end by themselves.
+    world.settle();
+  }
+
+  /** Does what a status asks for, and returns whether it asked for anything. */
+  private obey({ kind, name, phase, reason, clusters }: RolloutStatus): boolean {
+    const { world } = this;
+    const key = `${kind}/${name}`;
+    const paused = clusters.find((cluster) => cluster.phase === 'Paused');
+    const [, cluster, users] =
+      /Cluster (\w+): [^:]*(?:used by|is unavailable:) ([\w, ]+)\./.exec(reason) ?? [];
+    if (reason.includes('"drover resume --all"') || reason.includes('The fleet is paused'))
+      world.pauseFleet(false);
+    else if (phase === 'Aborted') return false;
+    else if (reason.includes(`"drover approve ${key}"`)) world.steer('approve', key);
+    else if (reason.includes(`"drover resume ${key}"`) || clusters.some((each) => each.phase === 'Halted'))
+      world.steer('resume', key);
+    else if (paused) world.setCluster(paused.name, { paused: false });
+    else if (cluster && users) {
+      const named = users.split(', ').map((node) => world.host(`${cluster}/${node}`));
+      if (named.some(({ node }) => !node.unschedulable))
+        throw new Error(`${key} blames a node in service: ${reason}`);
+      for (const host of named) host.uncordon();
+    } else return false;
+    return true;
+  }
+
+  private seeThrough(ends: readonly string[]): void {
+    for (let round = 0; round < ROUNDS; round++) {
+      this.world.settle();
+      const busy = this.statuses.find(({ phase }) => phase === 'Progressing');
+      if (busy)
+        throw new Error(`Nothing happens, but ${busy.kind}/${busy.name} is Progressing: ${busy.reason}`);
+      if (!this.statuses.some((status) => this.obey(status))) break;
+    }
+    const stuck = this.statuses.filter(({ phase }) => !ends.includes(phase));
+    if (stuck.length > 0)
+      throw new Error(
+        stuck.map(({ kind, name, phase, reason }) => `${kind}/${name} stays ${phase}: ${reason}`).join('\n'),
+      );
+    this.expectNoHost('A change is still at work', ({ node }) => readState(node)?.active);
+    if ([...this.world.servers.values()].some(({ pods }) => pods.size > 0))
+      throw new Error('A task pod is left.');
+  }
+
+  private applyLast(key: string, spec = {}): void {
+    const { tested, name } = underTest(key);
+    this.world.apply(
+      manifest(key, { ...tested.last(name), rollout: { maxNodes: 3, settle: '0s' }, ...spec }),
+      { force: true },
+    );
+  }
+
+  /** Work that a lost store began is left alone until its resource is applied again. */
+  private reapplyLost(): void {
+    for (const { node } of this.hosts) {
+      const { key, at } = readState(node)?.active ?? {};
+      const known = [...this.world.drover.fleet.state.commits.values()].some((commit) => commit.at === at);
+      if (key && !known) this.applyLast(key, { priority: 0 });
+    }
+  }
+
+  private expectSilentRestart(): void {
+    const { world } = this;
+    const { writes } = world;
+    world.drover.start();
+    world.settle();
+    if (world.writes !== writes) throw new Error('A settled fleet was written to after a restart.');
+  }
+
+  comeToRest(): void {
+    this.heal();
+    this.reapplyLost();
+    this.seeThrough(['Complete', 'Partial', 'Aborted']);
+    this.expectSilentRestart();
+  }
+
+  /** Whatever has happened, one more commit reaches every node, and deleting it leaves nothing of Drover's. */
+  applyAndDeleteAll(): void {
+    const { world, keys, before } = this;
+    for (const host of this.hosts) host.label(IGNORE_LABEL, null);
+    world.run('1s');
+    for (const key of keys) this.applyLast(key);
+    this.seeThrough(['Complete', 'Partial']);
+    for (const { tested, name } of keys.map(underTest))
+      this.expectNoHost(
+        `The last commit of ${name} is missing`,
+        (host) => !tested.has(host, name, before.get(host) ?? 0),
+      );
+
+    for (const key of keys) world.delete(key);
+    this.seeThrough(['Complete']);
+    this.expectNoHost('Drover still holds something', ({ node }) => {
+      const { claims, records, cordon } = readState(node) ?? {};
+      return cordon ?? Object.keys({ ...claims, ...records }).length;
+    });
+  }
+}

@@ -1,0 +1,45 @@
+import fc from 'fast-check';
+import { messageOf } from '#model';
+import type { World } from '../world/world.js';
+import { Performance } from './performance.js';
+import { type Plan, plans } from './plan.js';
+import { Recovery } from './recovery.js';
+
+export interface Outcome {
+  plan: Plan;
+  world: World;
+  /** Broken invariants, and whatever kept the fleet from coming to rest. */
+  faults: string[];
+}
+
+export function playOut(plan: Plan): Outcome {
+  const performance = new Performance(plan);
+  const { world, keys } = performance;
+  try {
+    performance.play();
+    const recovery = new Recovery(world, keys);
+    recovery.comeToRest();
+    if (plan.thorough) recovery.applyAndDeleteAll();
+    return { plan, world, faults: world.violations() };
+  } catch (error) {
+    return { plan, world, faults: [...world.violations(), messageOf(error)] };
+  }
+}
+
+/** Runs one seed. With `shrink`, a failure is cut down to the smallest plan that still fails. */
+export function runSeed(seed: number, shrink = false): Outcome {
+  let shown: Outcome | undefined;
+  const holds = (plan: Plan) => {
+    const outcome = playOut(plan);
+    if (!shown || outcome.faults.length > 0) shown = outcome;
+    return outcome.faults.length === 0;
+  };
+  const details = fc.check(fc.property(plans, holds), {
+    seed,
+    numRuns: 1,
+    unbiased: true,
+    endOnFailure: !shrink,
+  });
+  if (!shown) throw new Error(`Seed ${seed} did not run.`, { cause: details.errorInstance });
+  return shown;
+}

@@ -1,0 +1,93 @@
+import fc from 'fast-check';
+import type { Host } from '../world/host.js';
+
+/** Few names and values, so that resources often meet on one node and one key. */
+export const LABELS = ['pool', 'tier'] as const;
+export const labelValue = fc.constantFrom('x', 'y');
+export const taint = fc.record({
+  key: fc.constantFrom('dedicated', 'gpu'),
+  value: labelValue,
+  effect: fc.constant('NoSchedule'),
+});
+export const REBOOT_REQUIRED = '/var/run/reboot-required';
+
+const sometimes = <Value>(arbitrary: fc.Arbitrary<Value>) =>
+  fc.option(arbitrary, { nil: undefined, freq: 2 });
+const rarely = <Value>(arbitrary: fc.Arbitrary<Value>) =>
+  fc.oneof({ weight: 3, arbitrary: fc.constant(undefined) }, arbitrary);
+
+const ring = fc.constantFrom('canary', 'prod').map((value) => ({ matchLabels: { ring: value } }));
+const nodeSelector = fc
+  .record({
+    key: fc.constantFrom(...LABELS),
+    operator: fc.constantFrom('In', 'NotIn'),
+    values: fc.tuple(labelValue),
+  })
+  .map((requirement) => ({ matchExpressions: [requirement] }));
+
+const wave = fc.record({
+  clusters: ring,
+  soak: sometimes(fc.constantFrom('30s', '5m')),
+  approval: rarely(fc.constant(true)),
+  maxClusters: rarely(fc.constant(2)),
+});
+
+const rollout = fc.record({
+  waves: fc
+    .array(wave, { maxLength: 2 })
+    .map((waves) => waves.map((each, index) => ({ name: `wave-${index}`, ...each }))),
+  maxNodes: sometimes(fc.constantFrom(1, 2, '50%')),
+  halt: sometimes(
+    fc.record({
+      degradedPerCluster: fc.constantFrom(1, 2),
+      haltedClusters: fc.constantFrom(1, 2),
+      degradedInFleet: rarely(fc.constant(2)),
+    }),
+  ),
+  timeouts: fc.constant({ drain: '40s', start: '1m', task: '2m', reboot: '2m' }),
+  settle: sometimes(fc.constantFrom('0s', '20s')),
+});
+
+const shared = {
+  clusters: rarely(ring).map((selector) => selector ?? 'all'),
+  nodes: sometimes(nodeSelector).map((selector) => selector ?? 'all'),
+  priority: rarely(fc.constantFrom(100, 300)),
+  rollout,
+};
+
+/** How the seeded simulation exercises one kind. */
+export interface KindUnderTest {
+  names: string[];
+  spec: fc.Arbitrary<object>;
+  /** The kind's own fields for a last commit, which goes to every node once faults have stopped. */
+  last(name: string): object;
+  /** Whether a host has what that commit asks. `before` is how many changes it had had until then. */
+  has(host: Host, name: string, before: number): boolean;
+}
+
+export const kindsUnderTest: Record<string, KindUnderTest> = {
+  Reboot: {
+    names: ['kernel', 'firmware'],
+    spec: fc.record({
+      ...shared,
+      reason: fc.constantFrom('a', 'b', 'c'),
+      onlyIfExists: rarely(fc.constant(REBOOT_REQUIRED)),
+    }),
+    last: () => ({ reason: 'last' }),
+    has: (host, _name, before) => host.changes.slice(before).includes('reboot'),
+  },
+  NodePatch: {
+    names: ['one', 'two'],
+    spec: fc.record({
+      ...shared,
+      labels: fc.dictionary(fc.constantFrom(...LABELS), fc.option(labelValue), {
+        minKeys: 1,
+        maxKeys: 2,
+        noNullPrototype: true,
+      }),
+      taints: sometimes(fc.tuple(taint)),
+    }),
+    last: (name) => ({ labels: { [name]: 'last' } }),
+    has: (host, name) => host.node.labels[name] === 'last',
+  },
+};
