@@ -76,6 +76,7 @@ export function trimWorkload({ metadata = {}, spec, status }: WirePod): Workload
     createdAt: timeOf(metadata.creationTimestamp) ?? 0,
     mirror: metadata.annotations?.['kubernetes.io/config.mirror'] !== undefined,
     emptyDir: spec?.volumes?.some(({ emptyDir }) => emptyDir) ?? false,
+    volumes: spec?.volumes?.filter((volume) => volume.persistentVolumeClaim ?? volume.ephemeral).length ?? 0,
     finished: status?.phase === 'Succeeded' || status?.phase === 'Failed',
     deleting: Boolean(metadata.deletionTimestamp),
   };

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { calendarFields } from './calendar.js';
 import { Labels } from './fields.js';
 import { clusterFields, Resource } from './resource.js';
 
@@ -40,7 +41,17 @@ export interface ClusterProgress {
   skipped?: 'all' | string[];
 }
 
+/** What a gate or a hook said. `unknown` is an error or missing data, which holds things up and never passes. */
+export interface Answer {
+  verdict: 'pass' | 'fail' | 'unknown';
+  message: string;
+  /** When the question was put. */
+  at: number;
+}
+
 export interface WaveProgress {
+  /** The newest answer of each gate, by a hash of the gate and of when it is asked. */
+  answers?: Record<string, Answer>;
   approvedBy?: string;
   openedAt?: number;
   /** When its last node finished; the soak runs from here. */
@@ -76,6 +87,7 @@ export const Cluster = z.object({
   server: z.string(),
   labels: Labels,
   ...clusterFields,
+  ...calendarFields,
   runnerImage: z.string().optional(),
   /** Drover is undoing its marks there, before the cluster is removed. */
   leaving: z.boolean().optional(),

@@ -40,14 +40,21 @@ const ActiveChange = z.object({
   phase: z.enum(ACTIVE_PHASES),
   since: z.int(),
   deadline: z.int(),
-  /** Absent on a node that came back late, which may only verify. */
+  /** Absent on a node that waits for its pods uncordoned, and on one that came back late and may only verify. */
   place: Place.optional(),
   touched: z.boolean().optional(),
   /** The change already held the cordon when it began, so backing out does not lift it. */
   inherited: z.boolean().optional(),
   /** The node was gated and not Ready when the change began, so the change does not wait for it to be. */
   unready: z.boolean().optional(),
+  /** When this change's drain began. */
+  cordonedAt: z.int().optional(),
+  /** The drain timed out, and the pods that are left are being deleted. */
+  forced: z.boolean().optional(),
   drained: z.boolean().optional(),
+  /** The hook whose answer is awaited, and those that have agreed. */
+  asking: z.string().optional(),
+  agreed: z.array(z.string()).optional(),
   rebooted: z.enum(['hard', 'soft']).optional(),
   intent: Intent.optional(),
   readySince: z.int().optional(),

@@ -1,4 +1,5 @@
 import type { Labels } from './fields.js';
+import { type LabelSelector, selects } from './selector.js';
 
 export const STATE_ANNOTATION = 'drover.dev/state';
 export const IGNORE_LABEL = 'drover.dev/ignore';
@@ -72,8 +73,34 @@ export interface Workload {
   createdAt: number;
   mirror: boolean;
   emptyDir: boolean;
+  /** How many persistent volumes it mounts. */
+  volumes: number;
   finished: boolean;
   deleting: boolean;
+}
+
+/** What a drain and a plan read of a PodDisruptionBudget. */
+export interface DisruptionBudget {
+  namespace: string;
+  name: string;
+  /** Without one it covers no pod. */
+  selector?: LabelSelector;
+  allowed: number;
+}
+
+export const budgetsOver = (
+  { namespace, labels }: Workload,
+  budgets: readonly DisruptionBudget[],
+): DisruptionBudget[] =>
+  budgets.filter(
+    (budget) => budget.namespace === namespace && budget.selector && selects(budget.selector, labels),
+  );
+
+/** Why the API server would not evict a pod. */
+export interface EvictionRefusal {
+  why: string;
+  /** Waiting will not help. */
+  final?: boolean;
 }
 
 export const conditionOf = (node: Node, type: string): NodeCondition | undefined =>

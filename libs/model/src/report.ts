@@ -14,6 +14,8 @@ export const Standing = z.object({
   /** The node was present when its cluster was released, so the wave waits for it. */
   member: z.boolean(),
   touched: z.boolean().optional(),
+  group: z.string().optional(),
+  zone: z.string().optional(),
   /** Names this failure, as `node#seq`. */
   failure: z.string().optional(),
   /** A new node's failure while catching up, which halts nothing. */
@@ -38,6 +40,8 @@ export interface Place {
   commit: number;
   lane: string;
   cordon: boolean;
+  group?: string;
+  zone?: string;
 }
 
 export interface PlaceRequest extends Place {
@@ -45,6 +49,10 @@ export interface PlaceRequest extends Place {
   needsRoom: boolean;
   /** Lower goes first. */
   rank: number;
+  /** The node's pods have yet to be looked at, so its rank is not known and it cannot be admitted. */
+  unranked?: boolean;
+  /** It completes work that is in flight, so a closed window does not stop it. */
+  finishing?: boolean;
   /** The size of a lane other than `work`. */
   limit?: Count;
   /** For a gate, which acts outside the order and so also while its rollout is held. */
@@ -109,7 +117,7 @@ export interface RolloutSummary {
   open: number;
   done: number;
   short: number;
-  /** Every degraded node's failure, as `node#seq`. */
+  /** The failure of every node that `retry` would try again, as `node#seq`. */
   failures: string[];
   /** How many of them count toward a halt. */
   blamed: number;

@@ -1,6 +1,7 @@
 import { z } from 'zod';
+import { calendarFields } from './calendar.js';
 import { Count, fields, Key, Labels, Name } from './fields.js';
-import { RolloutSettings } from './policy.js';
+import { InlineRollout } from './policy.js';
 import { Selector } from './selector.js';
 
 export const API_VERSION = 'drover.dev/v1';
@@ -26,7 +27,7 @@ export const changeFields = {
   nodes: Selector.describe('The nodes to change: a label selector, or `all`.'),
   priority: z.int().min(0).default(200).describe('On one node, a lower number goes first.'),
   rollout: z
-    .union([Name, RolloutSettings], 'must be a rollout block, or the name of a RolloutPolicy')
+    .union([Name, InlineRollout], 'must be a rollout block, or the name of a RolloutPolicy')
     .optional()
     .describe('How the change moves through the fleet: a block, or the name of a RolloutPolicy.'),
 };
@@ -44,6 +45,7 @@ export const ClusterSpec = fields({
   qps: clusterFields.qps.default(200),
   maxUnavailable: clusterFields.maxUnavailable.default('10%'),
   paused: clusterFields.paused.optional(),
+  ...calendarFields,
 });
 export type ClusterSpec = z.infer<typeof ClusterSpec>;
 

@@ -27,7 +27,7 @@ export class Workloads {
 
   add(name: string, options: WorkloadOptions = {}): SimulatedWorkload {
     const uid = `${name}-${this.api.nextVersion()}`;
-    const flags = { mirror: false, emptyDir: false, finished: false, deleting: false };
+    const flags = { volumes: 0, mirror: false, emptyDir: false, finished: false, deleting: false };
     const controller = { kind: 'ReplicaSet', uid: name };
     const pod = {
       namespace: 'default',

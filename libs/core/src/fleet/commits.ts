@@ -4,6 +4,7 @@ import {
   type Commit,
   DroverError,
   keyOf,
+  policyNamedBy,
   type Resource,
   resourceKey,
   type RollbackOptions,
@@ -67,8 +68,8 @@ function resultOf(fleet: Fleet, resource: Resource, outcome: Result['outcome']):
 }
 
 function requirePolicy(fleet: Fleet, resource: Resource): void {
-  const { rollout } = specOf(resource);
-  if (typeof rollout !== 'string' || fleet.live(resourceKey('RolloutPolicy', rollout))) return;
+  const rollout = policyNamedBy(specOf(resource).rollout);
+  if (rollout === undefined || fleet.live(resourceKey('RolloutPolicy', rollout))) return;
   throw new DroverError(
     'invalid',
     `${keyOf(resource)} names the RolloutPolicy "${rollout}", which does not exist. Apply it first, or with it.`,
@@ -90,7 +91,8 @@ function applyCluster(
     );
   }
   const spec = resource.spec as ClusterSpec;
-  const after = { ...before, ...spec, labels, paused: spec.paused ?? before.paused };
+  const { windows, freezes } = spec;
+  const after = { ...before, ...spec, windows, freezes, labels, paused: spec.paused ?? before.paused };
   if (same(before, after)) return 'unchanged';
   append(transaction, { action: 'apply', resource, message: options.message });
   const plan = putCluster(transaction, after);
@@ -166,7 +168,10 @@ export function apply(
 function refuseIfInUse(fleet: Fleet, policy: string): void {
   const users = [...fleet.lineages.keys()].filter((key) => {
     const rollout = fleet.current(key);
-    return fleet.headSpec(rollout).rollout === policy && (fleet.live(key) || rollout.state === 'running');
+    return (
+      policyNamedBy(fleet.headSpec(rollout).rollout) === policy &&
+      (fleet.live(key) || rollout.state === 'running')
+    );
   });
   if (users.length > 0)
     throw new DroverError('conflict', `RolloutPolicy/${policy} is in use by ${users.join(', ')}.`);

@@ -6,6 +6,7 @@ import {
   DroverError,
   FLEET_PAUSE,
   keyOf,
+  policyNamedBy,
   type Resource,
   resourceKey,
   type Rollout,
@@ -167,13 +168,17 @@ export class Fleet {
   private resolve(rollout: Rollout): Policy {
     const revision = this.revision(rollout);
     const { rollout: given = {} } = this.headSpec(rollout);
-    const settings: RolloutSettings =
-      typeof given === 'string'
-        ? (this.latest.get(resourceKey('RolloutPolicy', given))?.resource.spec ?? {})
-        : given;
-    const policy = resolvePolicy(settings, revision.kind);
-    if (takesEffectAtOnce(revision)) return { ...policy, waves: [] };
+    const named = policyNamedBy(given);
+    const base: RolloutSettings | undefined =
+      named === undefined ? {} : this.latest.get(resourceKey('RolloutPolicy', named))?.resource.spec;
+    const policy = resolvePolicy(base ?? {}, typeof given === 'string' ? {} : given, revision.kind);
+    if (takesEffectAtOnce(revision)) return { ...policy, waves: [], gates: [], calendar: {} };
     if (!rollout.hurried) return policy;
-    return { ...policy, waves: policy.waves.map((wave) => ({ ...wave, soak: 0, approval: false })) };
+    // A gate would most likely be failing because of the very change that is being taken back.
+    return {
+      ...policy,
+      gates: [],
+      waves: policy.waves.map((wave) => ({ ...wave, soak: 0, approval: false })),
+    };
   }
 }

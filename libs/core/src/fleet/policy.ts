@@ -1,4 +1,17 @@
-import { type Count, millis, type RolloutSettings, type Selector } from '#model';
+import {
+  type Calendar,
+  type Count,
+  type Group,
+  type Labels,
+  millis,
+  own,
+  type Place,
+  type Ramp,
+  type RolloutSettings,
+  type Selector,
+  selects,
+  type WaveGate,
+} from '#model';
 import type { Kind } from '../kind.js';
 
 export interface WavePolicy {
@@ -9,32 +22,108 @@ export interface WavePolicy {
   approval: boolean;
 }
 
+export interface DrainPolicy {
+  waitForPods?: { selector: Selector; timeout: number; cordon: boolean };
+  gracePeriod?: number;
+  emptyDir: 'evict' | 'block';
+  unmanaged: 'evict' | 'block';
+  onTimeout: 'degrade' | 'excuse' | 'force';
+  waitForVolumes: boolean;
+  excludeFromLoadBalancers?: number;
+}
+
 /** A `rollout` block with its defaults filled in and its durations in milliseconds. */
 export interface Policy {
   waves: WavePolicy[];
   maxNodes: Count;
+  ramp?: Ramp;
+  groups: Group[];
+  spreadBy?: string;
   halt: { degradedPerCluster: Count; haltedClusters: Count; degradedInFleet?: Count };
-  timeouts: { drain: number; start: number; task: number; reboot: number };
+  onHalt: 'stop' | 'rollback';
+  timeouts: { drain: number; start: number; task: number; reboot: number; hook: number };
   settle: number;
+  drain: DrainPolicy;
+  holdAutoscalers: boolean;
+  calendar: Calendar;
+  gates: WaveGate[];
+  hooks: NonNullable<RolloutSettings['hooks']>;
 }
 
-export function resolvePolicy(settings: RolloutSettings, kind: Kind): Policy {
-  const { waves = [], maxNodes = '10%', halt, timeouts, settle } = settings;
+const millisIfGiven = (duration: string | undefined) =>
+  duration === undefined ? undefined : millis(duration);
+
+function resolveDrain({ waitForPods: wait, ...drain }: NonNullable<RolloutSettings['drain']>): DrainPolicy {
+  return {
+    emptyDir: 'evict',
+    unmanaged: 'evict',
+    onTimeout: 'degrade',
+    waitForVolumes: true,
+    ...drain,
+    waitForPods: wait && { cordon: false, ...wait, timeout: millis(wait.timeout ?? '24h') },
+    gracePeriod: millisIfGiven(drain.gracePeriod),
+    excludeFromLoadBalancers: millisIfGiven(drain.excludeFromLoadBalancers),
+  };
+}
+
+/** A resource's own fields override its RolloutPolicy's, and so do the fields inside its blocks. */
+export function resolvePolicy(base: RolloutSettings, given: RolloutSettings, kind: Kind): Policy {
+  const {
+    waves = [],
+    maxNodes = '10%',
+    ramp,
+    groups = [],
+    spreadBy,
+    onHalt = 'stop',
+    ...rest
+  } = { ...base, ...given };
+  const { settle = kind.work ? '60s' : '0s', holdAutoscalers = true, windows, freezes, gates = [] } = rest;
+  const {
+    drain = '30m',
+    start = '5m',
+    task = '1h',
+    reboot = '10m',
+    hook = '10m',
+  } = { ...base.timeouts, ...given.timeouts };
   return {
     waves: waves.map((wave) => ({
+      maxClusters: 1,
+      approval: false,
       ...wave,
-      maxClusters: wave.maxClusters ?? 1,
       soak: millis(wave.soak ?? '0s'),
-      approval: wave.approval ?? false,
     })),
     maxNodes,
-    halt: { degradedPerCluster: 1, haltedClusters: 1, ...halt },
+    ramp,
+    groups,
+    spreadBy,
+    halt: { degradedPerCluster: 1, haltedClusters: 1, ...base.halt, ...given.halt },
+    onHalt,
     timeouts: {
-      drain: millis(timeouts?.drain ?? '30m'),
-      start: millis(timeouts?.start ?? '5m'),
-      task: millis(timeouts?.task ?? '1h'),
-      reboot: millis(timeouts?.reboot ?? '10m'),
+      drain: millis(drain),
+      start: millis(start),
+      task: millis(task),
+      reboot: millis(reboot),
+      hook: millis(hook),
     },
-    settle: millis(settle ?? (kind.work ? '60s' : '0s')),
+    settle: millis(settle),
+    drain: resolveDrain({ ...base.drain, ...given.drain }),
+    holdAutoscalers,
+    calendar: { windows, freezes },
+    gates,
+    hooks: { ...base.hooks, ...given.hooks },
   };
+}
+
+/** The group whose budget a node with these labels uses, and its zone if the rollout goes zone by zone. */
+export function quartersOf({ groups, spreadBy }: Policy, labels: Labels): Pick<Place, 'group' | 'zone'> {
+  return {
+    group: groups.find(({ nodes }) => selects(nodes, labels))?.name,
+    zone: spreadBy === undefined ? undefined : (own(labels, spreadBy) ?? ''),
+  };
+}
+
+/** The limit and ramp of a group, or of the nodes in none. */
+export function paceOf(policy: Policy, name: string | undefined): { maxNodes: Count; ramp?: Ramp } {
+  const group = policy.groups.find((each) => each.name === name);
+  return { maxNodes: group?.maxNodes ?? policy.maxNodes, ramp: (group ?? policy).ramp };
 }

@@ -3,6 +3,7 @@ import {
   type ClusterProgress,
   type ClusterReport,
   LAST_WAVE,
+  ONLY_WAVE,
   own,
   type Rollout,
   type RolloutSummary,
@@ -23,7 +24,7 @@ export interface Wave extends WavePolicy {
   progress: WaveProgress;
 }
 
-const lastWaveName = (policy: Policy) => (policy.waves.length > 0 ? LAST_WAVE : 'all');
+const lastWaveName = (policy: Policy) => (policy.waves.length > 0 ? LAST_WAVE : ONLY_WAVE);
 
 /** The wave that a cluster's labels put it in. */
 export const placement = (policy: Policy, cluster: Cluster): string =>

@@ -1,0 +1,67 @@
+import { Cron } from 'croner';
+import { z } from 'zod';
+import { fields, PositiveDuration } from './fields.js';
+
+/** The first time after `time` that a cron schedule names, or that a date and time is. */
+export function nextTime(when: string, timeZone: string | undefined, time: number): number | undefined {
+  return new Cron(when, { timezone: timeZone ?? 'UTC' }).nextRun(new Date(time))?.getTime();
+}
+
+function occurs(when: string, timeZone?: string): boolean {
+  try {
+    return nextTime(when, timeZone, 0) !== undefined;
+  } catch {
+    return false;
+  }
+}
+
+const TimeZone = z
+  .string()
+  .refine((zone) => occurs('0 0 * * *', zone), {
+    error: 'must be an IANA time zone, such as Europe/Berlin',
+    abort: true,
+  })
+  .optional()
+  .describe('An IANA time zone. Default UTC.');
+
+const Window = fields({
+  schedule: z
+    .string()
+    .max(200)
+    .refine(
+      (schedule) => /^\S+( +\S+){4}$/.test(schedule) && occurs(schedule),
+      'must be a cron schedule of five fields, such as "0 22 * * mon-thu"',
+    )
+    .describe('When the window opens, as a cron schedule.'),
+  duration: PositiveDuration.describe('How long it stays open.'),
+  timeZone: TimeZone,
+});
+export type Window = z.infer<typeof Window>;
+
+const Moment = z.iso.datetime({
+  local: true,
+  offset: true,
+  error: 'must be a date and time, such as 2030-12-20T18:00:00',
+});
+
+const Freeze = fields({
+  from: Moment,
+  until: Moment,
+  timeZone: TimeZone,
+  reason: z.string().max(200).optional(),
+}).refine(
+  ({ from, until, timeZone }) => (nextTime(from, timeZone, 0) ?? 0) < (nextTime(until, timeZone, 0) ?? 0),
+  {
+    path: ['until'],
+    error: 'must be later than from',
+    when: ({ issues }) => issues.length === 0,
+  },
+);
+export type Freeze = z.infer<typeof Freeze>;
+
+/** When nodes may be admitted, for a policy or a cluster. Both must allow it. */
+export const calendarFields = {
+  windows: z.array(Window).min(1).max(20).optional().describe('Admit nodes only while one of these is open.'),
+  freezes: z.array(Freeze).max(50).optional().describe('Admit no node during these, even in a window.'),
+};
+export type Calendar = z.infer<z.ZodObject<typeof calendarFields>>;
