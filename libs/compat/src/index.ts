@@ -1,4 +1,5 @@
 import type { Converter } from '#kinds';
+import { nodeReadinessRule } from './node-readiness-rule.js';
 
 /** The manifests of other tools that Drover reads. */
-export const converters: readonly Converter[] = [];
+export const converters: readonly Converter[] = [nodeReadinessRule];

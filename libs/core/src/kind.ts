@@ -10,6 +10,8 @@ export interface Change<Spec> {
   spec: Spec;
   /** The commit before it under the same UID. */
   previous?: Change<Spec>;
+  /** The last commit of a deleted resource that had the same name. */
+  predecessor?: Change<Spec>;
 }
 
 /** `withdrawn`: the resource no longer selects the node, or its rollout was aborted before the node finished. */
@@ -41,6 +43,8 @@ export interface Gate {
   entry?: boolean;
   /** How many nodes in service of one cluster the resource may gate. */
   cap?: Count;
+  /** It closes because news has stopped, which a lagging watch could feign, so the node is read afresh first. */
+  fromSilence?: boolean;
   /** The write that removes the taint also cordons the node, for someone else to release. */
   handover?: boolean;
 }

@@ -1,2 +1,3 @@
 export * from './manifests.js';
 export * from './registry.js';
+export { conditionFields } from './readiness-rule/spec.js';

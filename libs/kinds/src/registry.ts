@@ -3,9 +3,10 @@ import type { z } from 'zod';
 import type { Kind, Kinds } from '#core';
 import { ClusterSpec, DroverError, RolloutSettings } from '#model';
 import { nodePatch } from './node-patch/node-patch.js';
+import { readinessRule } from './readiness-rule/readiness-rule.js';
 import { reboot } from './reboot/reboot.js';
 
-const changeKinds: Kind[] = [nodePatch, reboot];
+const changeKinds: Kind[] = [nodePatch, readinessRule, reboot];
 
 /** The kinds that change nodes. */
 export const kinds: Kinds = new Map(changeKinds.map((kind) => [kind.name, kind]));

@@ -92,6 +92,7 @@ export class Fleet {
       spec: specOf(resource),
       content: contentOf(resource),
       previous: previous?.uid === uid ? previous : undefined,
+      predecessor: previous?.uid === uid ? previous.predecessor : previous,
     };
   }
 

@@ -43,7 +43,7 @@ class Fold {
   private readonly wishes = new Map<string, Wish[]>();
   private readonly opened = new Map<string, Wish[]>();
   /** Owners that have had their say. Any other owner of a claim is unknown or paused, and its claim stands. */
-  private readonly heard = new Set<string>();
+  private readonly heard = new Map<string, Subject>();
 
   constructor(private readonly draft: Draft) {}
 
@@ -55,10 +55,14 @@ class Fold {
     const { governing, held, kind, key } = subject;
     if (!governing && !held) return;
     if (subject.leftAlone || (kind.marks && subject.started && !held)) return;
-    if (governing && subject.wantedBy(governing) && kind.inert?.(governing.spec)) return;
+    const wanted = governing && subject.wantedBy(governing) ? governing : undefined;
+    if (wanted) this.draft.reached(kind.wakeAt?.(subject.context(wanted, 'wanted')) ?? 0);
+    // A preview leaves be what the same resource placed earlier, but not what a deleted one of its name did.
+    const inert = wanted && kind.inert?.(wanted.spec);
+    if (inert && subject.record) return;
     // The label says hands off: what is there stays, and nothing is added.
     if (subject.ignored && !this.draft.input.orders.cluster.leaving && governing?.action !== 'delete') return;
-    this.heard.add(key);
+    this.heard.set(key, subject);
     if (kind.marks && held && subject.wantedBy(held)) {
       const { labels = {}, annotations = {}, taints = [] } = kind.marks(subject.context(held, 'wanted'));
       const wish = (id: string, value: string | null) =>
@@ -67,7 +71,7 @@ class Fold {
       for (const [name, value] of Object.entries(annotations)) wish(`annotation:${name}`, value);
       for (const taint of taints) wish(claimId(taint), taint.value ?? '');
     }
-    if (kind.gates && governing && subject.wantedBy(governing)) this.hearGates(subject, governing);
+    if (kind.gates && wanted && !inert) this.hearGates(subject, wanted);
   }
 
   private hearGates(subject: Subject, revision: Revision): void {
@@ -79,7 +83,6 @@ class Fold {
       (goal?.revision ?? held) === held &&
       !subject.step(held);
     const context = subject.context(revision, 'wanted');
-    this.draft.reached(kind.wakeAt?.(context) ?? 0);
     for (const gate of kind.gates?.(context, done) ?? []) {
       const id = claimId(gate.taint);
       const present = valueOf(this.draft, id);
@@ -138,6 +141,7 @@ class Fold {
       }
       if (!gate || (claim?.by.includes(owner) && present !== undefined)) continue;
       this.note(gate.revision, present === undefined ? 'TaintAdded' : 'TaintAdopted', id);
+      if (gate.fromSilence && present === undefined) draft.effects.blames = true;
       if (gate.entry && !claim) draft.state.joining = [...(draft.state.joining ?? []), id];
     }
   }
@@ -148,9 +152,10 @@ class Fold {
     const present = valueOf(draft, id) !== undefined;
     delete draft.state.claims[id];
     setValue(draft, id, openers.length > 0 ? undefined : claim?.was);
-    const [first] = openers;
-    if (!present || !first?.gate) return;
-    this.note(first.gate.revision, 'TaintRemoved', id);
+    const owner = this.heard.get(claim?.by[0] ?? '');
+    const revision = openers[0]?.gate?.revision ?? (owner?.kind.gates && owner.governing);
+    if (!present || !revision) return;
+    this.note(revision, 'TaintRemoved', id);
     if (!openers.some(({ gate }) => gate?.handover)) return;
     // From here the cordon is someone else's to lift, so no later change of Drover's will.
     draft.write.unschedulable = true;

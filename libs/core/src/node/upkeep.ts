@@ -32,7 +32,17 @@ export function noticeUncordon(draft: Draft): void {
     draft.write.annotations[HANDOVER_ANNOTATION] = null;
 }
 
+/** A cluster that was away can miss a deletion, and hear only of the new resource that has taken the name. */
+function dropPredecessor(subject: Subject): void {
+  const { immediate, record, governing, draft, key } = subject;
+  if (immediate && record && governing && record.uid !== governing.uid && subject.revisionAt(record.at))
+    delete draft.state.records[key];
+}
+
 export function observe(subject: Subject): void {
+  // An ignored node keeps its gates as they are, so it must keep the facts that go with them.
+  if (subject.ignored) return;
+  dropPredecessor(subject);
   const { kind, governing, active, record } = subject;
   if (!kind.observe || !governing || !subject.wantedBy(governing) || kind.inert?.(governing.spec)) return;
   // The kind's own reboot is told to it by `absorb`, and must not look like anyone else's.

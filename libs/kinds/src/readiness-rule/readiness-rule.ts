@@ -1,0 +1,124 @@
+import { z } from 'zod';
+import type { Gate, Kind, NodeContext } from '#core';
+import { millis } from '#model';
+import { carries, joinedWith } from '../gates.js';
+import { completedUpstream } from './adoption.js';
+import { evaluate, expiryOf } from './evaluation.js';
+import { ReadinessRuleSpec } from './spec.js';
+
+const RuleFacts = z.object({
+  /** The rule that these are about. Another of the same name ignores them. */
+  uid: z.string(),
+  /** The bootstrap marker. */
+  completedAt: z.int().optional(),
+  /** By Drover's clock, since a reporter's own times restart whenever one failing status follows another. */
+  failingSince: z.int().optional(),
+});
+type RuleFacts = z.infer<typeof RuleFacts>;
+type Context = NodeContext<ReadinessRuleSpec, RuleFacts>;
+
+const ownFacts = ({ change, facts }: Context) => (facts?.uid === change.uid ? facts : undefined);
+const bootstraps = ({ change }: Context) => change.spec.enforcementMode === 'bootstrap-only';
+const grace = ({ change }: Context) => millis(change.spec.for ?? '0s');
+
+function isComplete(context: Context): boolean {
+  const { change, node } = context;
+  if (!bootstraps(context)) return false;
+  // A node that still has the taint was not let through, whatever an annotation says.
+  const adopted = () => !carries(node, change.spec.taint) && completedUpstream(change, node);
+  return ownFacts(context)?.completedAt !== undefined || adopted();
+}
+
+function observe(context: Context): RuleFacts | undefined {
+  const { change, node, now } = context;
+  const { uid } = change;
+  const facts = ownFacts(context);
+  const { satisfied } = evaluate(change.spec, node, now);
+  if (isComplete(context) || (satisfied && bootstraps(context)))
+    return { uid, completedAt: facts?.completedAt ?? now };
+  return satisfied || grace(context) === 0 ? undefined : { uid, failingSince: facts?.failingSince ?? now };
+}
+
+function taintDue(context: Context): number | undefined {
+  const since = ownFacts(context)?.failingSince;
+  return since === undefined ? undefined : since + grace(context);
+}
+
+function gates(context: Context): Gate[] {
+  const { change, node, now } = context;
+  const { taint, maxTainted } = change.spec;
+  // The gate opens in the write that sets the marker. After that, the taint is someone else's business.
+  if (isComplete(context)) return ownFacts(context)?.completedAt === now ? [{ taint, state: 'open' }] : [];
+  const { satisfied, conditions } = evaluate(change.spec, node, now);
+  if (satisfied) return [{ taint, state: 'open' }];
+  return [
+    {
+      taint,
+      state: now >= (taintDue(context) ?? 0) ? 'closed' : 'held',
+      entry: joinedWith(node, taint, change),
+      cap: maxTainted,
+      fromSilence: conditions.some(({ stale }) => stale),
+    },
+  ];
+}
+
+function wakeAt(context: Context): number | undefined {
+  const { change, node, now } = context;
+  if (isComplete(context)) return undefined;
+  const times = [taintDue(context), ...change.spec.conditions.map((each) => expiryOf(node, each))];
+  const coming = times.filter((time): time is number => time !== undefined && time > now);
+  return coming.length > 0 ? Math.min(...coming) : undefined;
+}
+
+function describe(context: Context) {
+  const { change, demand, node, now } = context;
+  if (demand !== 'wanted') return {};
+  const tainted = carries(node, change.spec.taint);
+  const bootstrapped = isComplete(context);
+  const evaluation = bootstrapped ? undefined : evaluate(change.spec, node, now);
+  const [passes, fails] = [evaluation?.satisfied === true, evaluation?.satisfied === false];
+  const due = tainted ? undefined : taintDue(context);
+  const counted = change.spec.dryRun
+    ? {
+        affectedNodes: true,
+        taintsToAdd: fails && !tainted,
+        taintsToRemove: passes && tainted,
+        riskyOperations: evaluation?.conditions.some(({ missing }) => missing),
+      }
+    : { satisfied: passes, unsatisfied: fails, tainted, bootstrapped };
+  return {
+    detail: {
+      ...(change.spec.dryRun && { dryRun: true }),
+      tainted,
+      ...(due !== undefined && { taintDue: new Date(due).toISOString() }),
+      ...(evaluation ?? { bootstrapped }),
+    },
+    counts: Object.entries(counted).flatMap(([name, holds]) => (holds ? [name] : [])),
+  };
+}
+
+function warnings({ taint: { key, effect }, enforcementMode }: ReadinessRuleSpec): string[] {
+  const when =
+    enforcementMode === 'continuous'
+      ? 'whenever a condition fails, however briefly; consider NoSchedule, or "for" and "maxTainted"'
+      : 'from running nodes that do not meet the conditions yet';
+  return [
+    effect === 'NoExecute' &&
+      `the NoExecute taint ${key} evicts pods, without regard to their disruption budgets, ${when}`,
+    key.startsWith('node.kubernetes.io/') &&
+      `Kubernetes sets and removes taints under node.kubernetes.io/ itself, and may undo what this rule does to ${key}`,
+  ].filter((warning) => warning !== false);
+}
+
+export const readinessRule: Kind<ReadinessRuleSpec, RuleFacts> = {
+  name: 'ReadinessRule',
+  spec: ReadinessRuleSpec,
+  facts: RuleFacts,
+  observe,
+  gates,
+  wakeAt,
+  conditions: ({ conditions }) => conditions.map(({ type }) => type),
+  inert: ({ dryRun }) => dryRun,
+  describe,
+  warnings,
+};
