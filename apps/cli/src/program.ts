@@ -1,5 +1,6 @@
 import { createRequire } from 'node:module';
 import { Command } from 'commander';
+import { registerAccess } from './commands/access.js';
 import { registerApply } from './commands/apply.js';
 import { registerCluster } from './commands/cluster.js';
 import { registerDemo } from './commands/demo.js';
@@ -26,5 +27,6 @@ export function createProgram(): Command {
   registerResources(program);
   registerRollouts(program);
   registerNodes(program);
+  registerAccess(program);
   return program;
 }

@@ -1,43 +1,101 @@
-import { createHash, timingSafeEqual } from 'node:crypto';
-import { type CanActivate, createParamDecorator, type ExecutionContext, SetMetadata } from '@nestjs/common';
+import {
+  applyDecorators,
+  type CanActivate,
+  createParamDecorator,
+  type ExecutionContext,
+  SetMetadata,
+} from '@nestjs/common';
 import type { Reflector } from '@nestjs/core';
+import { ApiExtension } from '@nestjs/swagger';
 import type { FastifyRequest } from 'fastify';
-import type { Caller } from '#engine';
-import { DroverError } from '#model';
+import { RateLimiterMemory } from 'rate-limiter-flexible';
+import type { Caller, Engine } from '#engine';
+import { DroverError, type Identity, reachOf, type Role } from '#model';
+import type { Authenticator } from './identity/authenticator.js';
 
-const OPEN = 'drover:open';
+const RULE = 'drover:access';
 const TRACEPARENT = /^00-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}$/;
 
-/** A route needs a token unless it says this. */
-export const Open = () => SetMetadata(OPEN, true);
+type Rule = 'open' | { role: Role; limited: boolean };
 
-/** Who is making the request, for the log. */
+/** What a route that declares nothing takes. */
+const CLOSED: Rule = { role: 'admin', limited: false };
+
+const declare = (rule: Rule) => applyDecorators(SetMetadata(RULE, rule), ApiExtension('x-access', rule));
+
+/** The route needs no token. */
+export const Open = () => declare('open');
+
+/** The route takes this role in the whole fleet. */
+export const Needs = (role: Role) => declare({ role, limited: false });
+
+/**
+ * The route takes this role in some clusters, and keeps to them: it reads through `engine.sight(caller)` and writes
+ * through a transaction. A `:cluster` in its path is checked for it.
+ */
+export const NeedsInClusters = (role: Role) => declare({ role, limited: true });
+
+const identities = new WeakMap<FastifyRequest, Identity>();
+
+/** Who is making the request, and what they may do. */
 export const Author = createParamDecorator((_data: unknown, context: ExecutionContext): Caller => {
-  const { traceparent } = context.switchToHttp().getRequest<FastifyRequest>().headers;
-  return { author: 'admin', traceparent: TRACEPARENT.exec(String(traceparent))?.[0] };
+  const request = context.switchToHttp().getRequest<FastifyRequest>();
+  const { name = 'anonymous', permits = [] } = identities.get(request) ?? {};
+  return { author: name, permits, traceparent: TRACEPARENT.exec(String(request.headers.traceparent))?.[0] };
 });
 
-/** Hashing first gives both sides one length, which a comparison in constant time needs. */
-const hash = (token: string) => createHash('sha256').update(token).digest();
+export class AccessGuard implements CanActivate {
+  private readonly limiter: RateLimiterMemory;
 
-export class TokenGuard implements CanActivate {
   constructor(
     private readonly reflector: Reflector,
-    private readonly adminToken: string,
-  ) {}
+    private readonly authenticator: Authenticator,
+    private readonly engine: Engine,
+    private readonly rate: number,
+  ) {
+    this.limiter = new RateLimiterMemory({ points: rate, duration: 1 });
+  }
 
-  canActivate(context: ExecutionContext): boolean {
-    if (
-      this.reflector.getAllAndOverride<boolean | undefined>(OPEN, [context.getHandler(), context.getClass()])
-    )
-      return true;
-    const token = /^Bearer +(\S+)$/i.exec(
-      context.switchToHttp().getRequest<FastifyRequest>().headers.authorization ?? '',
-    )?.[1];
-    if (!token)
-      throw new DroverError('unauthenticated', 'The request has no bearer token. Set DROVER_TOKEN.');
-    if (!timingSafeEqual(hash(token), hash(this.adminToken)))
-      throw new DroverError('unauthenticated', 'The token is not valid. Check DROVER_TOKEN.');
+  private async count(who: string): Promise<void> {
+    await this.limiter.consume(who).catch(() => {
+      throw new DroverError('too-fast', `More than ${this.rate} requests came in one second. Slow down.`);
+    });
+  }
+
+  /** Only failures count against an address, so that a stranger cannot lock out those behind the same proxy. */
+  private async identify(request: FastifyRequest): Promise<Identity> {
+    const identity = await this.authenticator
+      .identify(request.headers.authorization)
+      .catch(async (error: unknown) => {
+        await this.count(`address ${request.ip}`);
+        throw error;
+      });
+    await this.count(`name ${identity.name}`);
+    return identity;
+  }
+
+  async admit(request: FastifyRequest, rule: Rule = CLOSED): Promise<void> {
+    if (rule === 'open') return;
+    const identity = await this.identify(request);
+    identities.set(request, identity);
+    const reach = reachOf(identity.permits, rule.role);
+    if (reach.includes('all')) return;
+    if (reach.length === 0 || !rule.limited) {
+      const where = rule.limited ? '' : ' in the whole fleet';
+      throw new DroverError(
+        'forbidden',
+        `This takes the role ${rule.role}${where}, which ${identity.name} does not have. "drover whoami" shows what you have.`,
+      );
+    }
+    const { cluster } = request.params as { cluster?: string };
+    if (cluster !== undefined) (await this.engine.sight(identity)).fleet.cluster(cluster);
+  }
+
+  async canActivate(context: ExecutionContext): Promise<boolean> {
+    await this.admit(
+      context.switchToHttp().getRequest<FastifyRequest>(),
+      this.reflector.getAllAndOverride<Rule | undefined>(RULE, [context.getHandler(), context.getClass()]),
+    );
     return true;
   }
 }

@@ -1,4 +1,5 @@
 import 'reflect-metadata';
+import type { Server as TlsServer } from 'node:https';
 import { type DynamicModule, Module, StandardSchemaValidationPipe } from '@nestjs/common';
 import { NestFactory, Reflector } from '@nestjs/core';
 import { FastifyAdapter, type NestFastifyApplication } from '@nestjs/platform-fastify';
@@ -7,8 +8,10 @@ import type { z } from 'zod';
 import { Engine } from '#engine';
 import { describeFinding, DroverError, findingsOf, LIMITS } from '#model';
 import type { Log } from '#telemetry';
-import { TokenGuard } from './access.js';
+import { AccessGuard } from './access.js';
+import { Authenticator } from './identity/authenticator.js';
 import { ProblemFilter } from './problems.js';
+import { AccessController } from './routes/access.controller.js';
 import { ClustersController } from './routes/clusters.controller.js';
 import { CommitsController } from './routes/commits.controller.js';
 import { HealthController } from './routes/health.controller.js';
@@ -16,9 +19,11 @@ import { NodesController } from './routes/nodes.controller.js';
 import { ResourcesController } from './routes/resources.controller.js';
 import { RolloutsController } from './routes/rollouts.controller.js';
 import type { Settings } from './settings.js';
+import { followCertificate, readCertificate } from './tls.js';
 
 @Module({
   controllers: [
+    AccessController,
     ClustersController,
     CommitsController,
     HealthController,
@@ -54,19 +59,26 @@ export async function createApi(
   settings: Settings,
   log: Log,
 ): Promise<NestFastifyApplication> {
+  const authenticator = new Authenticator(engine, settings);
+  const https = readCertificate(settings);
   const adapter = new FastifyAdapter({
+    ...(https && { https }),
+    requestTimeout: 60_000,
     bodyLimit: LIMITS.bytes,
     forceCloseConnections: true,
     routerOptions: { maxParamLength: 300 },
   });
   const app = await NestFactory.create<NestFastifyApplication>(ApiModule.around(engine), adapter, {
+    httpsOptions: https,
     logger: false,
     abortOnError: false,
     rawBody: true,
     bodyParser: false,
   });
   app.useBodyParser(['application/json', 'application/yaml', 'application/x-yaml', 'text/yaml']);
-  app.useGlobalGuards(new TokenGuard(app.get(Reflector), settings.DROVER_ADMIN_TOKEN));
+  if (https) followCertificate(app.getHttpServer() as TlsServer, settings, log);
+  const guard = new AccessGuard(app.get(Reflector), authenticator, engine, settings.DROVER_RATE_LIMIT);
+  app.useGlobalGuards(guard);
   app.useGlobalPipes(new StandardSchemaValidationPipe({ transform: true, exceptionFactory: invalidRequest }));
   app.useGlobalFilters(new ProblemFilter(log));
   let document: OpenAPIObject | undefined;

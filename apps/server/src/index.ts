@@ -28,9 +28,13 @@ export async function startServer(
     encryptionKey: Buffer.from(settings.DROVER_ENCRYPTION_KEY, 'base64'),
     runner: { script: await readFile(RUNNER, 'utf8'), image: settings.DROVER_RUNNER_IMAGE },
     leaseDuration: millis(settings.DROVER_LEASE),
+    secondPerson: settings.DROVER_SECOND_PERSON,
     log,
   });
-  const api = await createApi(engine, settings, log);
+  const api = await createApi(engine, settings, log).catch(async (error: unknown) => {
+    await engine.stop();
+    throw error;
+  });
   const stop = async () => {
     await api.close();
     await engine.stop();

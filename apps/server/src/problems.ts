@@ -12,6 +12,7 @@ const STATUS: Record<ErrorCode, number> = {
   'not-found': 404,
   conflict: 409,
   'too-large': 413,
+  'too-fast': 429,
   'cluster-unreachable': 502,
   unavailable: 503,
 };
@@ -50,6 +51,7 @@ export class ProblemFilter implements ExceptionFilter {
     const problem = this.describe(error);
     const reply = host.switchToHttp().getResponse<FastifyReply>();
     if (problem.status === 401) void reply.header('www-authenticate', 'Bearer');
+    if (problem.status === 429) void reply.header('retry-after', 1);
     void reply
       .status(problem.status)
       .type('application/problem+json')

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { describeFinding, DroverError, findingsOf, millis, PositiveDuration } from '#model';
+import { accessSettings } from './settings/access.js';
 
 /** The server's environment variables. */
 export const Environment = z.object({
@@ -24,6 +25,7 @@ export const Environment = z.object({
   DROVER_LEASE: PositiveDuration.default('10s')
     .refine((lease) => millis(lease) >= 1000, 'must be 1s or more')
     .describe('How long a cluster stays with a replica that has died.'),
+  ...accessSettings,
   DROVER_LOG_LEVEL: z
     .enum(['debug', 'info', 'warn', 'error', 'silent'])
     .default('info')
@@ -31,9 +33,22 @@ export const Environment = z.object({
 });
 export type Settings = z.infer<typeof Environment>;
 
+/** Settings that mean nothing, or are unsafe, without another. */
+const COMPANIONS: [keyof Settings, keyof Settings][] = [
+  ['DROVER_OIDC_ISSUER', 'DROVER_OIDC_AUDIENCE'],
+  ['DROVER_TLS_CERT_FILE', 'DROVER_TLS_KEY_FILE'],
+  ['DROVER_TLS_KEY_FILE', 'DROVER_TLS_CERT_FILE'],
+];
+
+const Complete = Environment.superRefine((settings, context) => {
+  for (const [given, needed] of COMPANIONS)
+    if (settings[given] && !settings[needed])
+      context.addIssue({ code: 'custom', path: [needed], message: `is required with ${given}` });
+});
+
 /** An empty variable counts as unset, since that is how templates and compose files leave one out. */
 export function readSettings(env: NodeJS.ProcessEnv): Settings {
-  const parsed = Environment.safeParse(Object.fromEntries(Object.entries(env).filter(([, value]) => value)));
+  const parsed = Complete.safeParse(Object.fromEntries(Object.entries(env).filter(([, value]) => value)));
   if (parsed.success) return parsed.data;
   throw new DroverError(
     'invalid',

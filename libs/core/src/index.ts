@@ -1,3 +1,5 @@
+export { authorize, requireSecondPerson } from './access/authorize.js';
+export { Sight } from './access/sight.js';
 export { grantFor } from './cluster/admission.js';
 export { type ClusterDecision, decideCluster } from './cluster/decide-cluster.js';
 export { type ClusterOrders, fingerprint, ordersFor } from './cluster/orders.js';

@@ -1,9 +1,10 @@
 import { Mutex } from 'async-mutex';
-import { type Actor, Fleet, type Kinds, Transaction } from '#core';
+import { type Actor, authorize, Fleet, type Kinds, Sight, Transaction } from '#core';
 import { DroverError } from '#model';
 import { type ControlStore, emptySnapshot, type Snapshot } from '#store';
 
 export type Caller = Omit<Actor, 'now'>;
+export type Viewer = Pick<Actor, 'permits'>;
 
 /** Each retry means that another replica's write went through, so running out takes a storm of them. */
 const ATTEMPTS = 50;
@@ -50,6 +51,11 @@ export class Control {
     });
   }
 
+  /** What someone may see of the fleet as it is now. */
+  async sight({ permits }: Viewer): Promise<Sight> {
+    return new Sight(await this.refresh(), permits);
+  }
+
   /** Runs `change` on the current state and stores its writes. If another replica wrote first, it runs again. */
   transact<Result>(
     caller: Caller,
@@ -58,9 +64,10 @@ export class Control {
     return this.writing.runExclusive(async () => {
       for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
         await this.refresh();
-        const base = this.snapshot;
-        const transaction = new Transaction(this.view, { ...caller, now: Date.now() });
+        const [base, before] = [this.snapshot, this.view];
+        const transaction = new Transaction(before, { ...caller, now: Date.now() });
         const result = await change(transaction);
+        authorize(before, transaction);
         if (Object.keys(transaction.write).length + transaction.journal.length === 0) return result;
         if (!(await this.store.write(base, transaction.write, transaction.journal))) continue;
         // The write stands even if this read fails, and the next poll will make up for it.

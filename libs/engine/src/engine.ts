@@ -1,9 +1,10 @@
+import type { Sight } from '#core';
 import { kinds } from '#kinds';
 import { messageOf } from '#model';
 import { ControlStore, Database, Journal, ReportStore, Vault } from '#store';
 import type { Log } from '#telemetry';
 import { Connector } from './connector.js';
-import { Control } from './control.js';
+import { Control, type Viewer } from './control.js';
 import { Ownership } from './owner/ownership.js';
 import { JobQueue, type QueueFactory } from './queues.js';
 import { RolloutJobs } from './rollout-jobs.js';
@@ -11,6 +12,7 @@ import { Clusters } from './service/clusters.js';
 import { Nodes } from './service/nodes.js';
 import { Resources } from './service/resources.js';
 import { Rollouts } from './service/rollouts.js';
+import { Tokens } from './service/tokens.js';
 import type { Runner } from './task-pod.js';
 
 export interface EngineOptions {
@@ -19,6 +21,8 @@ export interface EngineOptions {
   runner: Runner;
   /** In milliseconds. */
   leaseDuration: number;
+  /** Whether a wave's approval must come from someone other than the commit's author. */
+  secondPerson: boolean;
   log: Log;
 }
 
@@ -28,6 +32,7 @@ export class Engine {
   readonly rollouts: Rollouts;
   readonly clusters: Clusters;
   readonly nodes: Nodes;
+  readonly tokens: Tokens;
   readonly journal: Journal;
   private readonly control: Control;
   private readonly controlStore: ControlStore;
@@ -61,8 +66,9 @@ export class Engine {
       log,
     });
     this.journal = new Journal(database);
+    this.tokens = new Tokens(control);
     this.resources = new Resources(control, reports);
-    this.rollouts = new Rollouts(control, reports);
+    this.rollouts = new Rollouts(control, reports, options.secondPerson);
     this.clusters = new Clusters(control, reports, vault, connector);
     this.nodes = new Nodes(control, reports, this.journal, connector);
   }
@@ -77,6 +83,11 @@ export class Engine {
     await engine.refresh();
     engine.ticker = setInterval(() => void engine.tick(), Math.min(1000, options.leaseDuration / 4));
     return engine;
+  }
+
+  /** What someone may see of the fleet as it is now. */
+  sight(viewer: Viewer): Promise<Sight> {
+    return this.control.sight(viewer);
   }
 
   /** Fails, with the reason, if this replica cannot serve requests. */

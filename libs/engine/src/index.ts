@@ -1,2 +1,3 @@
-export type { Caller } from './control.js';
+export type { Caller, Viewer } from './control.js';
 export { Engine, type EngineOptions } from './engine.js';
+export { TOKEN_PREFIX } from './service/tokens.js';

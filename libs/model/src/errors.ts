@@ -5,6 +5,7 @@ export type ErrorCode =
   | 'not-found'
   | 'conflict'
   | 'too-large'
+  | 'too-fast'
   | 'cluster-unreachable'
   | 'unavailable';
 

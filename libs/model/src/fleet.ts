@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { calendarFields } from './calendar.js';
+import type { Token } from './access.js';
 import { Labels } from './fields.js';
 import { clusterFields, Resource } from './resource.js';
 
@@ -102,6 +103,7 @@ export interface Tables {
   clusters: Cluster;
   /** Encrypted kubeconfigs, by cluster name. */
   credentials: string;
+  tokens: Token & { hash: string };
   switches: { by: string; at: number };
 }
 
@@ -118,6 +120,7 @@ export const emptyControlState = (): ControlState => ({
   rollouts: new Map(),
   clusters: new Map(),
   credentials: new Map(),
+  tokens: new Map(),
   switches: new Map(),
 });
 

@@ -1,3 +1,4 @@
+export * from './access.js';
 export * from './api.js';
 export * from './calendar.js';
 export * from './documents.js';

@@ -73,3 +73,13 @@ export function parseSelector(text: string): Selector {
     `${JSON.stringify(text)} is not a label selector. Write one such as "env=prod,ring in (a,b)", or "all".`,
   );
 }
+
+/** A selector as `parseSelector` reads it. */
+export function formatSelector(selector: Selector): string {
+  const terms = requirements(selector).map(({ key, operator, values = [] }) => {
+    if (values.length === 0) return operator === 'Exists' ? key : `!${key}`;
+    if (values.length === 1) return `${key}${operator === 'In' ? '=' : '!='}${values.join()}`;
+    return `${key} ${operator.toLowerCase()} (${values.join()})`;
+  });
+  return terms.join() || 'all';
+}

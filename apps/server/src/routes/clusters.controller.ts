@@ -13,20 +13,25 @@ import {
   RemoveCluster,
   SetCluster,
 } from '#model';
-import { Author } from '../access.js';
+import { Author, NeedsInClusters } from '../access.js';
 
 @Controller('v1/clusters')
 export class ClustersController {
   constructor(private readonly engine: Engine) {}
 
   @Get()
+  @NeedsInClusters('viewer')
   @ApiOperation({ summary: 'The registered clusters and their health' })
   @ApiOkResponse({ standardSchema: pageOf(ClusterStatus) })
-  list(@Query({ schema: PageQuery }) query: PageQuery): Promise<Page<ClusterStatus>> {
-    return this.engine.clusters.list(query);
+  list(
+    @Author() caller: Caller,
+    @Query({ schema: PageQuery }) query: PageQuery,
+  ): Promise<Page<ClusterStatus>> {
+    return this.engine.clusters.list(caller, query);
   }
 
   @Post()
+  @NeedsInClusters('admin')
   @ApiOperation({ summary: 'Register a cluster' })
   @ApiCreatedResponse({ standardSchema: ClusterChange })
   add(@Author() caller: Caller, @Body({ schema: AddCluster }) request: AddCluster): Promise<ClusterChange> {
@@ -34,6 +39,7 @@ export class ClustersController {
   }
 
   @Get(':cluster')
+  @NeedsInClusters('viewer')
   @ApiOperation({ summary: 'One cluster' })
   @ApiOkResponse({ standardSchema: ClusterStatus })
   get(@Param('cluster') name: string): Promise<ClusterStatus> {
@@ -41,6 +47,7 @@ export class ClustersController {
   }
 
   @Patch(':cluster')
+  @NeedsInClusters('admin')
   @ApiOperation({ summary: "Change a cluster's labels, limits, pause or credential" })
   @ApiOkResponse({ standardSchema: ClusterChange })
   set(
@@ -52,6 +59,7 @@ export class ClustersController {
   }
 
   @Get(':cluster/check')
+  @NeedsInClusters('viewer')
   @ApiOperation({ summary: "Test a cluster's identity and Drover's permissions there" })
   @ApiOkResponse({ standardSchema: ClusterCheck })
   check(@Param('cluster') name: string): Promise<ClusterCheck> {
@@ -59,6 +67,7 @@ export class ClustersController {
   }
 
   @Delete(':cluster')
+  @NeedsInClusters('admin')
   @ApiOperation({ summary: 'Forget a cluster and its credential' })
   @ApiOkResponse({ standardSchema: Acknowledgement })
   async remove(

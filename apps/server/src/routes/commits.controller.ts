@@ -16,7 +16,7 @@ import {
   PageQuery,
   parseSelector,
 } from '#model';
-import { Author } from '../access.js';
+import { Author, NeedsInClusters } from '../access.js';
 import { keyIn } from './resource-path.js';
 
 const ApplyQuery = fields({
@@ -48,6 +48,7 @@ export class CommitsController {
   constructor(private readonly engine: Engine) {}
 
   @Post('commits')
+  @NeedsInClusters('author')
   @HttpCode(200)
   @ApiOperation({ summary: 'Apply manifests, all or nothing' })
   @ApiConsumes('application/yaml', 'application/json')
@@ -71,16 +72,26 @@ export class CommitsController {
   }
 
   @Get('commits')
+  @NeedsInClusters('viewer')
   @ApiOperation({ summary: 'The commit log, newest first' })
   @ApiOkResponse({ standardSchema: pageOf(Commit) })
-  log(@Query({ schema: LogQuery }) query: z.infer<typeof LogQuery>): Promise<Page<Commit>> {
-    return this.engine.resources.log(query, keyIn(query.resource));
+  log(
+    @Author() caller: Caller,
+    @Query({ schema: LogQuery }) query: z.infer<typeof LogQuery>,
+  ): Promise<Page<Commit>> {
+    return this.engine.resources.log(caller, query, keyIn(query.resource));
   }
 
   @Get('journal')
+  @NeedsInClusters('viewer')
   @ApiOperation({ summary: 'What nodes, rollouts and people did, newest first' })
   @ApiOkResponse({ standardSchema: pageOf(JournalEntry) })
-  journal(@Query({ schema: JournalQuery }) query: z.infer<typeof JournalQuery>): Promise<Page<JournalEntry>> {
-    return this.engine.journal.page(query, query.type === 'audit');
+  async journal(
+    @Author() caller: Caller,
+    @Query({ schema: JournalQuery }) query: z.infer<typeof JournalQuery>,
+  ): Promise<Page<JournalEntry>> {
+    const { items, next } = await this.engine.journal.page(query, query.type === 'audit');
+    const sight = await this.engine.sight(caller);
+    return { items: items.flatMap((entry) => sight.entry(entry) ?? []), next };
   }
 }

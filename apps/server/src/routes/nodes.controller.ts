@@ -1,7 +1,8 @@
 import { Controller, Get, Param, Query } from '@nestjs/common';
 import { ApiOkResponse, ApiOperation } from '@nestjs/swagger';
-import { Engine } from '#engine';
+import { type Caller, Engine } from '#engine';
 import { NodeExplanation, NodeQuery, NodeStatus, type Page, pageOf, TaskOutput } from '#model';
+import { Author, NeedsInClusters } from '../access.js';
 import { keyIn } from './resource-path.js';
 
 @Controller('v1')
@@ -9,16 +10,18 @@ export class NodesController {
   constructor(private readonly engine: Engine) {}
 
   @Get('nodes')
+  @NeedsInClusters('viewer')
   @ApiOperation({
     summary:
       'Nodes, with where each stands in each change. A filtered page may be short and still have a next one',
   })
   @ApiOkResponse({ standardSchema: pageOf(NodeStatus) })
-  list(@Query({ schema: NodeQuery }) query: NodeQuery): Promise<Page<NodeStatus>> {
-    return this.engine.nodes.list({ ...query, resource: keyIn(query.resource) });
+  list(@Author() caller: Caller, @Query({ schema: NodeQuery }) query: NodeQuery): Promise<Page<NodeStatus>> {
+    return this.engine.nodes.list(caller, { ...query, resource: keyIn(query.resource) });
   }
 
   @Get('clusters/:cluster/nodes/:node')
+  @NeedsInClusters('viewer')
   @ApiOperation({ summary: 'What a node is doing, why, and what it did' })
   @ApiOkResponse({ standardSchema: NodeExplanation })
   explain(@Param('cluster') cluster: string, @Param('node') node: string): Promise<NodeExplanation> {
@@ -26,6 +29,7 @@ export class NodesController {
   }
 
   @Get('clusters/:cluster/nodes/:node/task-logs')
+  @NeedsInClusters('viewer')
   @ApiOperation({ summary: "The output of a node's running task, or of the last that failed" })
   @ApiOkResponse({ standardSchema: TaskOutput })
   taskLogs(@Param('cluster') cluster: string, @Param('node') node: string): Promise<TaskOutput> {

@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { type Caller, Engine } from '#engine';
 import { kindNamed } from '#kinds';
 import { ApplyResult, CommitMessage, fields, type Page, pageOf, PageQuery, StoredResource } from '#model';
-import { Author } from '../access.js';
+import { Author, NeedsInClusters } from '../access.js';
 import { keyAt, ResourcePath } from './resource-path.js';
 
 const DeleteQuery = fields({
@@ -17,23 +17,30 @@ export class ResourcesController {
   constructor(private readonly engine: Engine) {}
 
   @Get(':kind')
+  @NeedsInClusters('viewer')
   @ApiOperation({ summary: 'The resources of one kind' })
   @ApiOkResponse({ standardSchema: pageOf(StoredResource) })
   list(
+    @Author() caller: Caller,
     @Param('kind') kind: string,
     @Query({ schema: PageQuery }) query: PageQuery,
   ): Promise<Page<StoredResource>> {
-    return this.engine.resources.list(kindNamed(kind), query);
+    return this.engine.resources.list(caller, kindNamed(kind), query);
   }
 
   @Get(':kind/:name')
+  @NeedsInClusters('viewer')
   @ApiOperation({ summary: 'One resource' })
   @ApiOkResponse({ standardSchema: StoredResource })
-  get(@Param({ schema: ResourcePath }) { kind, name }: ResourcePath): Promise<StoredResource> {
-    return this.engine.resources.get(kindNamed(kind), name);
+  get(
+    @Author() caller: Caller,
+    @Param({ schema: ResourcePath }) { kind, name }: ResourcePath,
+  ): Promise<StoredResource> {
+    return this.engine.resources.get(caller, kindNamed(kind), name);
   }
 
   @Delete(':kind/:name')
+  @NeedsInClusters('author')
   @ApiOperation({ summary: 'Commit the deletion of a resource, which rolls out like any change' })
   @ApiOkResponse({ standardSchema: ApplyResult })
   remove(

@@ -14,7 +14,7 @@ import {
   VerbOptions,
   VERBS,
 } from '#model';
-import { Author } from '../access.js';
+import { Author, Needs, NeedsInClusters } from '../access.js';
 import { keyAt, ResourcePath } from './resource-path.js';
 
 const StatusQuery = fields({
@@ -27,23 +27,30 @@ export class RolloutsController {
   constructor(private readonly engine: Engine) {}
 
   @Get('rollouts')
+  @NeedsInClusters('viewer')
   @ApiOperation({ summary: 'The current rollout of every resource' })
   @ApiOkResponse({ standardSchema: pageOf(RolloutStatus) })
-  list(@Query({ schema: PageQuery }) query: PageQuery): Promise<Page<RolloutStatus>> {
-    return this.engine.rollouts.list(query);
+  list(
+    @Author() caller: Caller,
+    @Query({ schema: PageQuery }) query: PageQuery,
+  ): Promise<Page<RolloutStatus>> {
+    return this.engine.rollouts.list(caller, query);
   }
 
   @Get('rollouts/:kind/:name')
+  @NeedsInClusters('viewer')
   @ApiOperation({ summary: 'Where a rollout stands, and why' })
   @ApiOkResponse({ standardSchema: RolloutStatus })
   status(
+    @Author() caller: Caller,
     @Param({ schema: ResourcePath }) path: ResourcePath,
     @Query({ schema: StatusQuery }) query: z.infer<typeof StatusQuery>,
   ): Promise<RolloutStatus> {
-    return this.engine.rollouts.status(keyAt(path), query.commit);
+    return this.engine.rollouts.status(caller, keyAt(path), query.commit);
   }
 
   @Post('rollouts/:kind/:name/rollback')
+  @NeedsInClusters('operator')
   @HttpCode(200)
   @ApiOperation({ summary: 'Commit the previous good spec again' })
   @ApiOkResponse({ standardSchema: ApplyResult })
@@ -56,6 +63,7 @@ export class RolloutsController {
   }
 
   @Post('rollouts/:kind/:name/:verb')
+  @NeedsInClusters('operator')
   @HttpCode(200)
   @ApiOperation({ summary: 'Pause, resume, approve, abort, retry or skip' })
   @ApiOkResponse({ standardSchema: Acknowledgement })
@@ -68,6 +76,7 @@ export class RolloutsController {
   }
 
   @Post('fleet/pause')
+  @Needs('operator')
   @HttpCode(200)
   @ApiOperation({ summary: 'Admit no node in any cluster' })
   @ApiOkResponse({ standardSchema: Acknowledgement })
@@ -76,6 +85,7 @@ export class RolloutsController {
   }
 
   @Post('fleet/resume')
+  @Needs('operator')
   @HttpCode(200)
   @ApiOperation({ summary: 'Lift the pause of the fleet' })
   @ApiOkResponse({ standardSchema: Acknowledgement })

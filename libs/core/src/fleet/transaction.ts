@@ -1,9 +1,11 @@
-import { type ControlWrite, type JournalEntry, type Rollout, withWrite } from '#model';
+import { type ControlWrite, type JournalEntry, type Permit, type Rollout, withWrite } from '#model';
 import { Fleet } from './fleet.js';
 
 /** Who is changing the control state, and when. */
 export interface Actor {
   author: string;
+  /** What the author may do. Drover's own jobs have none, and may do anything. */
+  permits?: readonly Permit[];
   now: number;
   traceparent?: string;
 }

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { dropCluster, putCluster, same, Transaction, unreachable } from '#core';
+import { authorize, dropCluster, putCluster, same, Transaction, unreachable } from '#core';
 import { type ClusterApi, hasStatus } from '#kube';
 import {
   type AddCluster,
@@ -21,7 +21,7 @@ import {
 } from '#model';
 import type { ReportStore, Vault } from '#store';
 import type { Connector } from '../connector.js';
-import type { Caller, Control } from '../control.js';
+import type { Caller, Control, Viewer } from '../control.js';
 import { checkCluster, missingPermissions } from './cluster-check.js';
 import { pageOf } from './paging.js';
 
@@ -57,8 +57,12 @@ export class Clusters {
     private readonly connector: Connector,
   ) {}
 
-  async list(query: PageQuery): Promise<Page<ClusterStatus>> {
-    const { items, next } = pageOf((await this.control.refresh()).clusters, ({ name }) => name, query);
+  async list(viewer: Viewer, query: PageQuery): Promise<Page<ClusterStatus>> {
+    const { items, next } = pageOf(
+      (await this.control.sight(viewer)).fleet.clusters,
+      ({ name }) => name,
+      query,
+    );
     const reports = await this.reports.clusters();
     return { items: items.map((cluster) => statusOf(cluster, reports.get(cluster.name))), next };
   }
@@ -116,10 +120,9 @@ export class Clusters {
       (await this.connector.visit(name, context, async (api) => {
         const reached = { uid: await api.identity(), server: context.cluster.server };
         // Tried on a copy first, so that the wrong cluster is refused before anything is written to it.
-        putCluster(
-          new Transaction(fleet, { ...caller, now: Date.now() }),
-          edit(fleet.state.clusters.get(name), reached),
-        );
+        const trial = new Transaction(fleet, { ...caller, now: Date.now() });
+        putCluster(trial, edit(fleet.state.clusters.get(name), reached));
+        authorize(fleet, trial);
         return {
           reached,
           warnings: await prepare(api),

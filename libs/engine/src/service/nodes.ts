@@ -10,7 +10,7 @@ import {
 } from '#model';
 import type { Journal, ReportStore } from '#store';
 import type { Connector } from '../connector.js';
-import type { Control } from '../control.js';
+import type { Control, Viewer } from '../control.js';
 
 /** Reports read for one page. A narrow filter gives short pages, and never a slow one. */
 const SCAN_LIMIT = 5000;
@@ -41,8 +41,11 @@ export class Nodes {
   ) {}
 
   /** By cluster, then by name. */
-  async list({ cluster: only, resource, phase, limit, cursor = '' }: NodeQuery): Promise<Page<NodeStatus>> {
-    const fleet = await this.control.refresh();
+  async list(
+    viewer: Viewer,
+    { cluster: only, resource, phase, limit, cursor = '' }: NodeQuery,
+  ): Promise<Page<NodeStatus>> {
+    const { fleet } = await this.control.sight(viewer);
     if (resource !== undefined) fleet.current(resource);
     const [from = '', ...rest] = cursor.split('/');
     const clusters = (only === undefined ? fleet.clusters : [fleet.cluster(only)]).filter(

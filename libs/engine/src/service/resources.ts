@@ -14,7 +14,7 @@ import {
   type StoredResource,
 } from '#model';
 import type { ReportStore } from '#store';
-import type { Caller, Control } from '../control.js';
+import type { Caller, Control, Viewer } from '../control.js';
 import { pageOf } from './paging.js';
 
 function clusterResource({
@@ -81,12 +81,12 @@ export class Resources {
       });
   }
 
-  async list(kind: string, query: PageQuery): Promise<Page<StoredResource>> {
-    return pageOf(await this.ofKind(await this.control.refresh(), kind), keyOf, query);
+  async list(viewer: Viewer, kind: string, query: PageQuery): Promise<Page<StoredResource>> {
+    return pageOf(await this.ofKind((await this.control.sight(viewer)).fleet, kind), keyOf, query);
   }
 
-  async get(kind: string, name: string): Promise<StoredResource> {
-    const [resource] = await this.ofKind(await this.control.refresh(), kind, name);
+  async get(viewer: Viewer, kind: string, name: string): Promise<StoredResource> {
+    const [resource] = await this.ofKind((await this.control.sight(viewer)).fleet, kind, name);
     if (!resource)
       throw new DroverError(
         'not-found',
@@ -96,13 +96,13 @@ export class Resources {
   }
 
   /** Newest first. */
-  async log({ limit, cursor }: PageQuery, key?: string): Promise<Page<Commit>> {
-    const fleet = await this.control.refresh();
+  async log(viewer: Viewer, { limit, cursor }: PageQuery, key?: string): Promise<Page<Commit>> {
+    const { fleet } = await this.control.sight(viewer);
     const items: Commit[] = [];
-    let number = Math.min(Number(cursor ?? Infinity) - 1, fleet.state.commits.size);
+    let number = Math.min(Number(cursor ?? Infinity) - 1, this.control.fleet.state.commits.size);
     for (; number > 0 && items.length < limit; number--) {
-      const commit = fleet.commit(number);
-      if (key === undefined || keyOf(commit.resource) === key) items.push(commit);
+      const commit = fleet.state.commits.get(String(number));
+      if (commit && (key === undefined || keyOf(commit.resource) === key)) items.push(commit);
     }
     return { items, next: number > 0 ? String(number + 1) : undefined };
   }

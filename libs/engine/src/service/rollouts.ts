@@ -1,4 +1,4 @@
-import { describeRollout, pauseFleet, steer } from '#core';
+import { describeRollout, pauseFleet, requireSecondPerson, Sight, steer } from '#core';
 import {
   DroverError,
   type Page,
@@ -8,7 +8,7 @@ import {
   type VerbOptions,
 } from '#model';
 import type { ReportStore } from '#store';
-import type { Caller, Control } from '../control.js';
+import type { Caller, Control, Viewer } from '../control.js';
 import { pageOf } from './paging.js';
 
 /** Where rollouts stand, and the verbs that steer them. */
@@ -16,11 +16,12 @@ export class Rollouts {
   constructor(
     private readonly control: Control,
     private readonly reports: ReportStore,
+    private readonly secondPerson: boolean,
   ) {}
 
   /** The current rollout of a resource, or the one that an earlier commit of it started. */
-  async status(key: string, commit?: number): Promise<RolloutStatus> {
-    const fleet = await this.control.refresh();
+  async status(viewer: Viewer, key: string, commit?: number): Promise<RolloutStatus> {
+    const { fleet } = await this.control.sight(viewer);
     const current = fleet.current(key);
     const rollout =
       commit === undefined
@@ -31,8 +32,8 @@ export class Rollouts {
   }
 
   /** Every resource's current rollout, but for deletions that have ended. */
-  async list(query: PageQuery): Promise<Page<RolloutStatus>> {
-    const fleet = await this.control.refresh();
+  async list(viewer: Viewer, query: PageQuery): Promise<Page<RolloutStatus>> {
+    const { fleet } = await this.control.sight(viewer);
     const reports = await this.reports.clusters();
     const keys = [...fleet.lineages.keys()].filter(
       (key) => fleet.live(key) ?? fleet.current(key).state !== 'ended',
@@ -47,6 +48,11 @@ export class Rollouts {
   steer(caller: Caller, key: string, verb: Verb, options: VerbOptions): Promise<string> {
     return this.control.transact(caller, async (transaction) => {
       const { cluster, node } = options;
+      // What is out of the caller's sight is answered as if it were not there.
+      const seen = new Sight(transaction.fleet, caller.permits).fleet;
+      seen.current(key);
+      if (cluster !== undefined) seen.cluster(cluster);
+      if (verb === 'approve' && this.secondPerson) requireSecondPerson(seen, key, caller.author);
       if (
         node !== undefined &&
         cluster !== undefined &&

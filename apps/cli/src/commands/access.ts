@@ -1,0 +1,90 @@
+import { type Command, Option } from 'commander';
+import { z } from 'zod';
+import {
+  type Acknowledgement,
+  formatSelector,
+  type Identity,
+  type IssuedToken,
+  type JournalEntry,
+  parseSelector,
+  PositiveDuration,
+  Role,
+  type Token,
+} from '#model';
+import { clientCommand, type ClientOptions, parsedBy } from '../arguments.js';
+import { Client, route } from '../client.js';
+import { clock, complain, show, table } from '../output.js';
+
+interface TokenOptions extends ClientOptions {
+  role: Role;
+  clusters: string;
+  expiresIn: string;
+}
+
+function tokensView(tokens: Token[]): string {
+  if (tokens.length === 0) return 'There is no token. Issue one with "drover token create NAME --role ROLE".';
+  const rows = tokens.map(({ name, role, clusters, expiresAt, createdBy }) => [
+    name,
+    role,
+    formatSelector(clusters),
+    expiresAt > Date.now() ? clock(expiresAt) : 'expired',
+    createdBy,
+  ]);
+  return table(['NAME', 'ROLE', 'CLUSTERS', 'EXPIRES', 'CREATED BY'], rows);
+}
+
+function auditView(entries: JournalEntry[]): string {
+  if (entries.length === 0) return 'Nobody has changed anything yet.';
+  const rows = entries.map(({ time, actor, reason, key, cluster, node, commit, message }) => [
+    clock(time),
+    actor,
+    reason,
+    [key, node ? `${cluster ?? ''}/${node}` : cluster].filter(Boolean).join(' '),
+    commit,
+    message,
+  ]);
+  return table(['TIME', 'WHO', 'ACTION', 'ON', 'COMMIT', 'DETAIL'], rows);
+}
+
+export function registerAccess(program: Command): void {
+  const token = program.command('token').description('Issue and revoke bearer tokens.');
+
+  clientCommand(token, 'create <name>', 'Issue a token, and print it this once.')
+    .addOption(new Option('--role <role>', 'what it may do').choices(Role.options).makeOptionMandatory())
+    .option('--clusters <selector>', 'the clusters in which it may', 'all')
+    .option('--expires-in <duration>', 'how long it lasts', parsedBy(PositiveDuration), '2160h')
+    .action(async (name: string, { role, clusters, expiresIn, output, dataDir }: TokenOptions) => {
+      const body = { name, role, expiresIn, clusters: parseSelector(clusters) };
+      const client = await Client.connect(dataDir);
+      const issued = await client.send<IssuedToken>('POST', route('tokens'), { body });
+      complain(`Token ${name} lasts until ${clock(issued.expiresAt)}. It will not be shown again.`);
+      show(output, issued, () => issued.token);
+    });
+
+  clientCommand(token, 'list', 'List the tokens.').action(async (options: ClientOptions) => {
+    const items = await (await Client.connect(options.dataDir)).list<Token>(route('tokens'));
+    show(options.output, { items }, () => tokensView(items));
+  });
+
+  clientCommand(token, 'revoke <name>', 'Revoke a token, at once.').action(
+    async (name: string, options: ClientOptions) => {
+      const client = await Client.connect(options.dataDir);
+      const answer = await client.send<Acknowledgement>('DELETE', route('tokens', name));
+      show(options.output, answer, () => answer.message);
+    },
+  );
+
+  clientCommand(program, 'whoami', 'Show your name and roles.').action(async (options: ClientOptions) => {
+    const me = await (await Client.connect(options.dataDir)).get<Identity>(route('whoami'));
+    const rows = me.permits.map(({ role, clusters }) => [me.name, role, formatSelector(clusters)]);
+    show(options.output, me, () => table(['NAME', 'ROLE', 'CLUSTERS'], rows));
+  });
+
+  clientCommand(program, 'audit', 'Show who changed what, newest first.')
+    .option('-n, --limit <number>', 'how many entries', parsedBy(z.int('must be a whole number').min(1)), 100)
+    .action(async (options: ClientOptions & { limit: number }) => {
+      const client = await Client.connect(options.dataDir);
+      const items = await client.list<JournalEntry>(route('journal'), { type: 'audit' }, options.limit);
+      show(options.output, { items }, () => auditView(items));
+    });
+}

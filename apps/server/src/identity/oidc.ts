@@ -1,0 +1,57 @@
+import { createRemoteJWKSet, errors, jwtVerify, type JWTVerifyGetKey } from 'jose';
+import { z } from 'zod';
+import { DroverError, type Identity, messageOf } from '#model';
+import type { Settings } from '../settings.js';
+
+const Groups = z.union([z.array(z.string()), z.string().transform((group) => [group])]).catch([]);
+
+/** Checks the JWTs of one OpenID Connect issuer, and turns their groups into permits. */
+export class Oidc {
+  private keys?: Promise<JWTVerifyGetKey>;
+
+  constructor(
+    private readonly issuer: string,
+    private readonly settings: Settings,
+  ) {}
+
+  private async discover(): Promise<JWTVerifyGetKey> {
+    const url = `${this.issuer.replace(/\/$/, '')}/.well-known/openid-configuration`;
+    const response = await fetch(url, { signal: AbortSignal.timeout(5000), redirect: 'error' });
+    if (!response.ok) throw new Error(`${url} answered ${response.status}`);
+    const found = z.object({ jwks_uri: z.url() }).parse(await response.json());
+    return createRemoteJWKSet(new URL(found.jwks_uri));
+  }
+
+  /** The issuer is first asked when a token comes, so that Drover starts, and its own tokens work, without it. */
+  private readonly key: JWTVerifyGetKey = async (header, token) => {
+    const keys = await (this.keys ??= this.discover()).catch((error: unknown) => {
+      this.keys = undefined;
+      throw error;
+    });
+    return keys(header, token);
+  };
+
+  async identify(token: string): Promise<Identity> {
+    const { issuer, settings } = this;
+    const { payload } = await jwtVerify(token, this.key, {
+      issuer,
+      audience: settings.DROVER_OIDC_AUDIENCE,
+      requiredClaims: ['exp', settings.DROVER_OIDC_NAME_CLAIM],
+      clockTolerance: 30,
+    }).catch((error: unknown) => {
+      throw error instanceof errors.JOSEError && !(error instanceof errors.JWKSTimeout)
+        ? new DroverError('unauthenticated', `The OIDC token is not valid: ${error.message}.`)
+        : new DroverError('unavailable', `The OIDC issuer ${issuer} cannot be asked: ${messageOf(error)}.`);
+    });
+    if (settings.DROVER_OIDC_NAME_CLAIM === 'email' && payload.email_verified === false)
+      throw new DroverError('unauthenticated', 'The OIDC token has an email address that is not verified.');
+    const groups = Groups.parse(payload[settings.DROVER_OIDC_GROUPS_CLAIM]);
+    return {
+      // No name of a Drover token has a colon, so nobody can pass for one.
+      name: `oidc:${String(payload[settings.DROVER_OIDC_NAME_CLAIM])}`,
+      permits: settings.DROVER_OIDC_ROLES.filter(({ group }) => groups.includes(group)).map(
+        ({ role, clusters }) => ({ role, clusters }),
+      ),
+    };
+  }
+}

@@ -1,0 +1,55 @@
+import { Body, Controller, Delete, Get, Param, Post, Query } from '@nestjs/common';
+import { ApiCreatedResponse, ApiOkResponse, ApiOperation } from '@nestjs/swagger';
+import { type Caller, Engine } from '#engine';
+import {
+  Acknowledgement,
+  CreateToken,
+  Identity,
+  IssuedToken,
+  type Page,
+  pageOf,
+  PageQuery,
+  Token,
+} from '#model';
+import { Author, Needs, NeedsInClusters } from '../access.js';
+
+@Controller('v1')
+export class AccessController {
+  constructor(private readonly engine: Engine) {}
+
+  @Get('whoami')
+  @NeedsInClusters('viewer')
+  @ApiOperation({ summary: "The caller's name and roles" })
+  @ApiOkResponse({ standardSchema: Identity })
+  whoami(@Author() { author, permits = [] }: Caller): Identity {
+    return { name: author, permits: [...permits] };
+  }
+
+  @Get('tokens')
+  @Needs('admin')
+  @ApiOperation({ summary: 'The tokens that Drover has issued, without their secrets' })
+  @ApiOkResponse({ standardSchema: pageOf(Token) })
+  list(@Query({ schema: PageQuery }) query: PageQuery): Promise<Page<Token>> {
+    return this.engine.tokens.list(query);
+  }
+
+  @Post('tokens')
+  @Needs('admin')
+  @ApiOperation({ summary: 'Issue a token' })
+  @ApiCreatedResponse({ standardSchema: IssuedToken })
+  create(
+    @Author() caller: Caller,
+    @Body({ schema: CreateToken }) request: CreateToken,
+  ): Promise<IssuedToken> {
+    return this.engine.tokens.create(caller, request);
+  }
+
+  @Delete('tokens/:name')
+  @Needs('admin')
+  @ApiOperation({ summary: 'Revoke a token' })
+  @ApiOkResponse({ standardSchema: Acknowledgement })
+  async revoke(@Author() caller: Caller, @Param('name') name: string): Promise<Acknowledgement> {
+    await this.engine.tokens.revoke(caller, name);
+    return { message: `Token ${name} is revoked.` };
+  }
+}

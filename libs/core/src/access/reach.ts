@@ -1,0 +1,41 @@
+import { type Labels, requirements, type Rollout, type Selector, selects } from '#model';
+import type { Fleet } from '../fleet/fleet.js';
+
+/** Stands for every value that neither selector names. No label can have it. */
+const OTHER = '*';
+
+/** Whether `outer` selects every cluster that `inner` could, however clusters come to be labelled. */
+export function implies(inner: Selector, outer: Selector): boolean {
+  return requirements(outer).every((wanted) => {
+    const given = requirements(inner).filter(({ key }) => key === wanted.key);
+    const values = [OTHER, ...[wanted, ...given].flatMap(({ values: named = [] }) => named)];
+    return [{}, ...values.map((value) => ({ [wanted.key]: value }))].every(
+      (labels) =>
+        !selects({ matchExpressions: given }, labels) || selects({ matchExpressions: [wanted] }, labels),
+    );
+  });
+}
+
+/** The clusters in which someone has a role: those that any of these selectors selects. */
+export class Reach {
+  constructor(private readonly selectors: readonly Selector[]) {}
+
+  get whole(): boolean {
+    return this.selectors.includes('all');
+  }
+
+  has({ labels = {} }: { labels?: Labels }): boolean {
+    return this.selectors.some((selector) => selects(selector, labels));
+  }
+
+  covers(selector: Selector): boolean {
+    return this.selectors.some((outer) => implies(selector, outer));
+  }
+
+  /** A rollout also acts where the commits before it did, back to the last that ended, since it undoes them. */
+  coversRollout(fleet: Fleet, { key, commit }: Rollout): boolean {
+    const lineage = (fleet.lineages.get(key) ?? []).filter((each) => each.commit <= commit);
+    const from = lineage.findLastIndex((each) => each.commit < commit && each.state === 'ended');
+    return lineage.slice(Math.max(0, from)).every((each) => this.covers(fleet.revision(each).spec.clusters));
+  }
+}

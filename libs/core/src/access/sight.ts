@@ -1,0 +1,73 @@
+import {
+  type Commit,
+  emptyControlState,
+  type JournalEntry,
+  keyOf,
+  type Permit,
+  reachOf,
+  type Rollout,
+  selects,
+} from '#model';
+import { Fleet, specOf } from '../fleet/fleet.js';
+import { Reach } from './reach.js';
+
+const only = <Row>(rows: ReadonlyMap<string, Row>, keep: (row: Row) => boolean) =>
+  new Map([...rows].filter(([, row]) => keep(row)));
+
+/** A rollout that reaches further than its viewer, without what it says of other clusters. */
+function veiled(rollout: Rollout): Rollout {
+  // Whether a wave proved anything depends on clusters out of sight, so it must not be judged on the rest.
+  const waves = Object.entries(rollout.waves).map(
+    ([name, wave]) => [name, { emptyApprovedBy: 'unseen', ...wave }] as const,
+  );
+  const halt = rollout.halt && { ...rollout.halt, reason: 'It has reached its halt for the fleet.' };
+  return { ...rollout, halt, waves: Object.fromEntries(waves) };
+}
+
+/** What someone may see of the fleet as it is labelled now. Without permits, that is all of it. */
+export class Sight {
+  /** Holds only their clusters, the resources that concern those, and the rollout policies. */
+  readonly fleet: Fleet;
+  private readonly reach: Reach;
+
+  constructor(
+    private readonly whole: Fleet,
+    permits?: readonly Permit[],
+  ) {
+    this.reach = new Reach(permits ? reachOf(permits, 'viewer') : ['all']);
+    this.fleet = this.reach.whole ? whole : this.narrowed();
+  }
+
+  private narrowed(): Fleet {
+    const { whole, reach } = this;
+    const { state, kinds } = whole;
+    const clusters = only(state.clusters, (cluster) => reach.has(cluster));
+    const concerns = ({ resource }: Commit) => {
+      if (resource.kind === 'Cluster') return clusters.has(resource.metadata.name);
+      if (!kinds.has(resource.kind)) return resource.kind === 'RolloutPolicy';
+      const selector = specOf(resource).clusters;
+      return reach.covers(selector) || [...clusters.values()].some(({ labels }) => selects(selector, labels));
+    };
+    const keys = new Set([...state.commits.values()].filter(concerns).map(({ resource }) => keyOf(resource)));
+    const rollouts = only(state.rollouts, ({ key }) => keys.has(key));
+    for (const [id, rollout] of rollouts)
+      if (!reach.coversRollout(whole, rollout)) rollouts.set(id, veiled(rollout));
+    const commits = only(state.commits, ({ resource }) => keys.has(keyOf(resource)));
+    return new Fleet(
+      { ...emptyControlState(), switches: state.switches, clusters, commits, rollouts },
+      kinds,
+    );
+  }
+
+  /** A journal entry as they may see it, if they may. */
+  entry(entry: JournalEntry): JournalEntry | undefined {
+    if (this.reach.whole) return entry;
+    if (entry.cluster !== undefined) return this.fleet.state.clusters.has(entry.cluster) ? entry : undefined;
+    if (entry.key === undefined || !this.fleet.latest.has(entry.key)) return undefined;
+    // What is said of a whole rollout may name any of its clusters.
+    const rollout = this.whole.state.rollouts.get(String(entry.commit));
+    return rollout && this.reach.coversRollout(this.whole, rollout)
+      ? entry
+      : { ...entry, message: undefined };
+  }
+}
