@@ -9,7 +9,7 @@ import {
   useStack,
 } from '../support/index.js';
 
-const stack = useStack({ clusters: ['eu'] });
+const stack = useStack({ clusters: ['eu'], reuseServer: true });
 const KEY = 'Reboot/kernel';
 
 test('ten nodes that become eligible together take two places, under a lagging watch and across a kill -9', async () => {

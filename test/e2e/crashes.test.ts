@@ -1,3 +1,4 @@
+import { EventEmitter, once } from 'node:events';
 import { expect, test } from '@jest/globals';
 import {
   consistently,
@@ -13,7 +14,7 @@ import {
   useStack,
 } from '../support/index.js';
 
-const stack = useStack({ clusters: ['eu'], audit: true });
+const stack = useStack({ clusters: ['eu'], audit: true, reuseServer: true });
 const KEY = 'Reboot/kernel';
 
 const isStep = (request: ProxiedRequest) =>
@@ -37,7 +38,7 @@ test('a kill -9 at every single write of a reboot loses and repeats nothing', as
   await eu.nodes.add('worker');
   await eu.addWorkload('app', 'worker');
   const proxy = await eu.proxy();
-  const drover = await stack.serve({ DROVER_LEASE: '2s' });
+  const drover = await stack.serve();
   await drover.addCluster(proxy);
   // The write reaches the API server, but the process that sent it is dead and never learns the outcome.
   const kills = proxy.on(isStep, () => drover.kill().then(() => 'pass' as const));
@@ -52,6 +53,69 @@ test('a kill -9 at every single write of a reboot loses and repeats nothing', as
   await drover.restart();
   expect(kills.hits).toBeGreaterThanOrEqual(6);
   await expectRebootedOnce(drover);
+});
+
+test("a dead process's writes that arrive after another has done the same work change nothing", async () => {
+  const { eu } = stack.clusters;
+  await eu.nodes.add('worker');
+  const proxy = await eu.proxy();
+  const drover = await stack.serve();
+  await drover.addCluster(proxy);
+  const late: ProxiedRequest[] = [];
+  const arrival = new EventEmitter();
+  const delay = async (request: ProxiedRequest) => {
+    late.push(request);
+    await once(arrival, 'now');
+    return 'pass' as const;
+  };
+  proxy.on(isNodeWrite, delay, 1);
+  proxy.on(isPodCreation, delay, 1);
+  await drover.apply(reboot('kernel'));
+  for (const count of [1, 2]) {
+    await eventually(() => late.length === count);
+    await drover.restart();
+  }
+  await expectRebootedOnce(drover);
+
+  arrival.emit('now');
+  await eventually(() => expect(late.map(({ status }) => status)).toEqual([422, 201]));
+  await expectRebootedOnce(drover);
+  // The late pod names the boot that is over, which is what the guard on the host goes by.
+  const { tasks, bootId } = eu.nodes.host('worker');
+  expect(tasks.map((task) => task.bootId)).not.toContain(bootId);
+});
+
+test('a node that is deleted in its reboot while Drover is down still counts toward the halt', async () => {
+  const { eu } = stack.clusters;
+  const hosts = await eu.nodes.addMany(2, { behaviour: { reboot: 'never-returns' } });
+  const drover = await stack.serve();
+  await drover.addCluster(eu);
+  await drover.apply(reboot('kernel'));
+  const { name } = await eventually(() => eu.nodes.host(hosts.find(({ up }) => !up)?.name ?? ''));
+  await drover.kill();
+  await eu.nodes.remove(name);
+  await drover.start();
+
+  expect((await drover.until(KEY, 'Halted')).problems).toMatchObject([{ node: name, reason: 'NodeLost' }]);
+  expect(await eu.cordoned()).toEqual([]);
+  expect(eu.reboots).toEqual([0]);
+});
+
+test('a rollout goes on after its API server has crashed and come back', async () => {
+  const { eu } = stack.clusters;
+  const hosts = await eu.nodes.addMany(2, { behaviour: { holdTask: true } });
+  const drover = await stack.serve();
+  await drover.addCluster(eu);
+  await drover.apply(reboot('kernel'));
+  await eventually(async () => (await eu.pods()).length === 1);
+  await eu.sandbox.stop();
+  await drover.untilHealth('eu', 'Unreachable');
+  expect((await drover.until(KEY, 'Waiting')).reason).toContain('unreachable');
+  for (const host of hosts) host.behave({ holdTask: false });
+  await eu.sandbox.start();
+
+  await drover.until(KEY, 'Complete');
+  expect(eu.reboots).toEqual([1, 1]);
 });
 
 test('writes that are refused, dropped or lose their reply are neither lost nor repeated', async () => {

@@ -10,7 +10,12 @@ import {
   useStack,
 } from '../support/index.js';
 
-const stack = useStack({ clusters: ['canary', 'eu', 'us'], audit: true });
+const stack = useStack({
+  clusters: ['canary', 'eu', 'us'],
+  audit: true,
+  reuseServer: true,
+  env: { DROVER_LEASE: '10s' },
+});
 const KEY = 'Reboot/kernel';
 
 test('a new commit passes through the canary and a new soak before the other clusters see it', async () => {
@@ -98,6 +103,42 @@ test('a watch that is reset, expires or goes silent is replaced by one watch, an
   const { reason } = await drover.until(KEY, 'Waiting');
   expect(reason).toMatch(/maxUnavailable.*node-1/);
   expect(await eu.history.mostAtOnce(({ state }) => state?.active)).toBe(0);
+});
+
+test('a silent watch is noticed with no other cause to look, and a change behind it is seen', async () => {
+  const { eu } = stack.clusters;
+  await eu.nodes.add('worker');
+  const proxy = await eu.proxy();
+  const drover = await stack.serve();
+  await drover.addCluster(proxy);
+  proxy.silenceWatches();
+  await eu.nodes.host('worker').setReady(false);
+  await eventually(async () => !(await drover.explain('eu', 'worker')).ready);
+  await eventually(() => expect(proxy.openWatches).toHaveLength(2));
+});
+
+test('a large cluster is listed in pages, and written to no faster than its qps', async () => {
+  const { eu } = stack.clusters;
+  await eu.nodes.addMany(450);
+  await eu.nodes.addMany(60, { prefix: 'with-gpu', labels: { gpu: 'yes' } });
+  const proxy = await eu.proxy();
+  const drover = await stack.serve();
+  await drover.addCluster(proxy, { qps: 20 });
+  expect(await drover.nodes()).toHaveLength(510);
+  expect(proxy.requests.some(({ query }) => query.has('continue'))).toBe(true);
+
+  const began = Date.now();
+  await drover.apply(
+    nodePatch('tier', {
+      nodes: { matchLabels: { gpu: 'yes' } },
+      labels: { tier: 'new' },
+      rollout: { maxNodes: '100%' },
+    }),
+  );
+  await drover.until('NodePatch/tier', 'Complete');
+  const writes = proxy.requests.filter(isNodeWrite);
+  expect(writes).toHaveLength(60);
+  expect(writes.at(-1)?.time).toBeGreaterThanOrEqual(began + 1900);
 });
 
 test('no node is blamed for a deadline that passes while its cluster is out of reach', async () => {

@@ -10,7 +10,7 @@ import {
   useStack,
 } from '../support/index.js';
 
-const stack = useStack({ clusters: ['eu'] });
+const stack = useStack({ clusters: ['eu'], reuseServer: true });
 const taint = (key: string) => ({ key, effect: 'NoSchedule' });
 const taintsOf = async (name: string) =>
   (await stack.clusters.eu.node(name)).taints.map(({ key }) => key).sort();

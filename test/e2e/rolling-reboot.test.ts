@@ -10,7 +10,7 @@ import {
   useStack,
 } from '../support/index.js';
 
-const stack = useStack({ clusters: ['eu'], audit: true });
+const stack = useStack({ clusters: ['eu'], audit: true, reuseServer: true });
 const KEY = 'Reboot/kernel';
 
 async function serve(maxUnavailable = 1) {

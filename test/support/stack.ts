@@ -5,12 +5,20 @@ import { afterAll, afterEach, beforeAll } from '@jest/globals';
 import { Redis } from 'ioredis';
 import { type ClusterOptions, freePort, type LocalRedis, Sandbox, startRedis } from '#sandbox';
 import { Drover } from './drover.js';
+import { eventually } from './eventually.js';
 import { TestCluster } from './test-cluster.js';
 
 export interface StackOptions<Name extends string> extends ClusterOptions {
   clusters: readonly Name[];
   /** With `false`, servers, nodes and Redis last from one test to the next, for a file that sets them up once. */
   wipe?: boolean;
+  /**
+   * Saves two seconds a test: a server that `serve()` started with no settings outlives the wipe, on an empty Redis,
+   * and the next `serve()` returns it. Not for tests of what a process keeps in memory, such as logs and metrics.
+   */
+  reuseServer?: boolean;
+  /** Settings for every server. */
+  env?: NodeJS.ProcessEnv;
 }
 
 /** Real API servers and a real Redis, shared by the tests of one file. */
@@ -19,8 +27,13 @@ export class Stack<Name extends string = string> {
   readonly encryptionKey = randomBytes(32).toString('base64');
   readonly clusters = {} as Record<Name, TestCluster>;
   private readonly servers: Drover[] = [];
+  /** The server that may outlive this test, and one that has outlived the last. */
+  private reusable?: Drover;
+  private spare?: Drover;
   private startedSandbox?: Sandbox;
   private startedRedis?: LocalRedis;
+
+  constructor(private readonly options: StackOptions<Name>) {}
 
   get sandbox(): Sandbox {
     if (!this.startedSandbox)
@@ -34,7 +47,11 @@ export class Stack<Name extends string = string> {
   }
 
   /** Starts a server. Each further call starts another replica. A variable set to `undefined` is left out. */
-  async serve(env: NodeJS.ProcessEnv = {}): Promise<Drover> {
+  async serve(env?: NodeJS.ProcessEnv): Promise<Drover> {
+    const { spare } = this;
+    this.spare = undefined;
+    if (spare && !env) return spare;
+    await spare?.kill();
     const drover = new Drover({
       port: await freePort(),
       dataDir: await this.folder(),
@@ -44,10 +61,12 @@ export class Stack<Name extends string = string> {
         DROVER_ADMIN_TOKEN: this.token,
         DROVER_ENCRYPTION_KEY: this.encryptionKey,
         DROVER_LEASE: '3s',
+        ...this.options.env,
         ...env,
       },
     });
     this.servers.push(drover);
+    if (this.options.reuseServer && !env) this.reusable ??= drover;
     return drover.start();
   }
 
@@ -72,7 +91,8 @@ export class Stack<Name extends string = string> {
     }
   }
 
-  async start({ clusters, ...options }: StackOptions<Name>): Promise<void> {
+  async start(): Promise<void> {
+    const { clusters, ...options } = this.options;
     const sandbox = (this.startedSandbox = await Sandbox.start());
     this.startedRedis = await startRedis({ dir: await this.folder() });
     await Promise.all(
@@ -82,11 +102,15 @@ export class Stack<Name extends string = string> {
     );
   }
 
-  /** Kills every server, and empties Redis and the clusters. */
+  /** Kills the servers, and empties Redis and the clusters. */
   async wipe(): Promise<void> {
-    await this.killServers();
-    await this.redis.restart();
-    await this.withRedis((client) => client.flushall());
+    const kept = this.reusable?.process.running ? this.reusable : undefined;
+    await this.killServers(kept);
+    const flush = () => this.withRedis((client) => client.flushall());
+    // A test may have left Redis down.
+    await flush().catch(() => this.redis.restart().then(flush));
+    if (kept) await eventually(async () => (await kept.clusters()).length === 0);
+    this.reusable = this.spare = kept;
     await Promise.all(Object.values<TestCluster>(this.clusters).map((cluster) => cluster.wipe()));
   }
 
@@ -97,8 +121,8 @@ export class Stack<Name extends string = string> {
     await this.startedSandbox?.stop();
   }
 
-  private async killServers(): Promise<void> {
-    await Promise.all(this.servers.splice(0).map((drover) => drover.kill()));
+  private async killServers(except?: Drover): Promise<void> {
+    await Promise.all(this.servers.filter((drover) => drover !== except).map((drover) => drover.kill()));
   }
 }
 
@@ -118,8 +142,8 @@ export class Stack<Name extends string = string> {
  *     });
  */
 export function useStack<const Name extends string>(options: StackOptions<Name>): Stack<Name> {
-  const stack = new Stack<Name>();
-  beforeAll(() => stack.start(options));
+  const stack = new Stack(options);
+  beforeAll(() => stack.start());
   if (options.wipe !== false) afterEach(() => stack.wipe());
   afterAll(() => stack.stop());
   return stack;
