@@ -12,6 +12,8 @@ export interface Outcome {
   faults: string[];
 }
 
+const SHRINK_TIME = 30_000;
+
 export function playOut(plan: Plan): Outcome {
   const performance = new Performance(plan);
   const { world, keys } = performance;
@@ -39,6 +41,7 @@ export function runSeed(seed: number, shrink = false): Outcome {
     numRuns: 1,
     unbiased: true,
     endOnFailure: !shrink,
+    interruptAfterTimeLimit: shrink ? SHRINK_TIME : undefined,
   });
   if (!shown) throw new Error(`Seed ${seed} did not run.`, { cause: details.errorInstance });
   return shown;

@@ -23,6 +23,15 @@ test('a percentage is of the selected nodes', () => {
   expect(peak(world, phaseOf)).toBe(2);
 });
 
+test('deleted nodes, which the rollout still lists, do not enlarge a percentage', () => {
+  const world = fleetOf({ eu: { nodes: 8, maxUnavailable: '100%' } });
+  world.apply(atOnce('25%'));
+  world.run('10s');
+  for (const name of ['n5', 'n6', 'n7', 'n8']) world.host(`eu/${name}`).delete();
+  world.run('90s');
+  expect(world.hosts(phaseOf)).toEqual(['eu/n3']);
+});
+
 test('ten nodes that become eligible together keep to the limit under a lagging watch, duplicate jobs and restarts', () => {
   const world = fleetOf({ eu: { nodes: 10, maxUnavailable: '100%' } });
   Object.assign(world.weather, { lag: () => 5000, latency: () => 300, duplicatesJob: () => true });

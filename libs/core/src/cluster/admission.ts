@@ -17,10 +17,10 @@ interface Budget {
   full(users: string): string;
 }
 
-/** The selected nodes that are in service. New nodes are outside the budgets, so they must not enlarge them. */
+/** The selected nodes that are in service. New and deleted nodes are outside the budgets, so they must not enlarge them. */
 export function selectedCount(tally: Tally, commit: number): number {
   const total = [...tally.group(`${commit}:phase`).values()].reduce((sum, nodes) => sum + nodes.size, 0);
-  return total - tally.nodes(`${commit}:set`, 'new').size;
+  return total - tally.nodes(`${commit}:set`, 'outOfService').size;
 }
 
 export const maxUnavailable = ({ cluster }: ClusterOrders, tally: Tally): number =>

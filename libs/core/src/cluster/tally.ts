@@ -12,14 +12,14 @@ type Tag = readonly [group: string, value: string];
 const NONE: ReadonlySet<string> = new Set();
 const ON_PURPOSE = new Set(['Skipped', 'Ignored']);
 
-function standingTags(standing: Standing, { isNew }: NodeReport, granted: boolean): Tag[] {
+function standingTags(standing: Standing, { isNew, gone }: NodeReport, granted: boolean): Tag[] {
   const { commit, phase, member, reason = '', behind, behindWave, counts = [] } = standing;
   const active = isActivePhase(phase) || (granted && phase === 'Pending');
   const tags: Tag[] = [
     [`${commit}:phase`, active ? 'active' : phase.toLowerCase()],
     ...counts.map((name): Tag => [`${commit}:count`, name]),
   ];
-  if (isNew) tags.push([`${commit}:set`, 'new']);
+  if (isNew || gone) tags.push([`${commit}:set`, 'outOfService']);
   if (phase === 'Pending' && !granted) tags.push([`${commit}:waiting`, reason]);
   if (behind !== undefined && behindWave && member) tags.push([`${commit}:behind`, String(behind)]);
   if (!member) return tags;

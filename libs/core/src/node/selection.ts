@@ -20,9 +20,10 @@ function labelsWithout(draft: Draft, hidden: ReadonlySet<string>): Labels {
   for (const [id, { by, was }] of Object.entries(draft.stored.claims)) {
     if (!id.startsWith(LABEL) || !by.some((owner) => hidden.has(owner))) continue;
     const label = id.slice(LABEL.length);
-    const [next] = by
-      .flatMap((owner) => (hidden.has(owner) ? [] : (markedBy(draft, owner) ?? [])))
-      .sort((a, b) => b.at - a.at);
+    const others = by.filter((owner) => !hidden.has(owner)).map((owner) => markedBy(draft, owner));
+    // An owner that the store does not know would keep the label as it is.
+    if (!others.every((other) => other !== undefined)) continue;
+    const [next] = others.sort((a, b) => b.at - a.at);
     const value = next ? own(labelsSetBy(draft, next), label) : was;
     if (typeof value === 'string') labels[label] = value;
     else delete labels[label];
