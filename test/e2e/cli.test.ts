@@ -5,6 +5,7 @@ import { IGNORE_LABEL, RolloutStatus, writeKubeContext } from '#model';
 import { freePort } from '#sandbox';
 import {
   type CliResult,
+  consistently,
   type Drover,
   eventually,
   nodePatch,
@@ -193,5 +194,73 @@ describe('the exit code of --wait', () => {
       code: 2,
       stdout: expect.stringContaining('Aborted'),
     });
+  });
+});
+
+describe('steering from the command line', () => {
+  async function run(command: string, input?: object): Promise<string> {
+    const { code, stdout, stderr } = await drover.cli(command, { input });
+    expect({ command, code, stderr }).toEqual({ command, code: 0, stderr: '' });
+    return stdout;
+  }
+  const tier = (value: string, rollout = {}) =>
+    nodePatch('tier', {
+      nodes: { matchLabels: { pool: 'steered' } },
+      labels: { tier: value },
+      taints: [{ key: 'tier', effect: 'NoSchedule' }],
+      rollout,
+    });
+  const tierNow = async () => (await stack.clusters.eu.node('steered')).labels.tier;
+
+  test('a change waits for approval and for a paused fleet, and can be rolled back', async () => {
+    await stack.clusters.eu.nodes.add('steered', { labels: { pool: 'steered' } });
+    await run('apply -f - --wait', tier('good'));
+    await run(
+      'apply -f - -m risky',
+      tier('bad', { waves: [{ name: 'all', clusters: 'all', approval: true }] }),
+    );
+    expect((await drover.until('NodePatch/tier', 'Waiting')).reason).toContain('approval');
+    await run('pause --all');
+    await run('approve NodePatch/tier');
+    await consistently(async () => expect(await tierNow()).toBe('good'), 1000);
+    await run('resume --all');
+    await drover.until('NodePatch/tier', 'Complete');
+    expect(await tierNow()).toBe('bad');
+
+    await run('rollback NodePatch/tier --wait');
+    expect(await tierNow()).toBe('good');
+    expect(await run('log NodePatch/tier')).toMatch(/rollback.*\n.*apply.*risky\n.*apply/);
+    expect(await drover.cli('apply -f -', { input: tier('bad') })).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining('--force'),
+    });
+    expect(await run('apply -f -', JSON.parse(await run('get NodePatch tier -o json')) as object)).toContain(
+      'unchanged',
+    );
+  });
+
+  test("removing a cluster with --cleanup first undoes Drover's marks and cordons", async () => {
+    const { eu } = stack.clusters;
+    for (const host of eu.nodes.hosts) host.behave({ holdTask: false });
+    await eu.nodes.add('broken', { labels: { pool: 'broken' }, behaviour: { failTask: 'disk full' } });
+    await drover.apply(
+      nodePatch('marks', {
+        nodes: { matchLabels: { pool: 'broken' } },
+        taints: [{ key: 'ours', effect: 'NoSchedule' }],
+      }),
+      reboot('broken', { nodes: { matchLabels: { pool: 'broken' } } }),
+    );
+    await drover.until('Reboot/broken', 'Halted');
+    expect(await eu.node('broken')).toMatchObject({ unschedulable: true, taints: [{ key: 'ours' }] });
+
+    await run('cluster remove eu --cleanup');
+    expect(await drover.clusters()).toEqual([]);
+    expect(
+      (await eu.allNodes()).filter(({ unschedulable, taints }) => unschedulable || taints.length > 0),
+    ).toEqual([]);
+    expect(await eu.pods()).toEqual([]);
+    expect(await run(`cluster add eu --kubeconfig ${eu.sandbox.kubeconfigFile}`)).toMatch(
+      /left paused.*Reboot\/broken/s,
+    );
   });
 });

@@ -94,6 +94,31 @@ test('a host is not rebooted until its evicted pods are gone, and DaemonSet and 
   expect(host.reboots).toBe(1);
 });
 
+test('a drain that a disruption budget holds up ends at its deadline, with the node released and not rebooted', async () => {
+  const { eu } = stack.clusters;
+  await eu.nodes.add('worker');
+  await eu.addWorkload('database', 'worker', { labels: { app: 'database' } });
+  await eventually(async () => (await eu.pods())[0]?.status?.phase === 'Running');
+  const budgets = '/apis/policy/v1/namespaces/default/poddisruptionbudgets';
+  const spec = { minAvailable: 1, selector: { matchLabels: { app: 'database' } } };
+  await eu.admin.send({ method: 'POST', path: budgets, body: { metadata: { name: 'quorum' }, spec } });
+  await eu.admin.send({
+    method: 'PATCH',
+    path: `${budgets}/quorum/status`,
+    contentType: 'application/merge-patch+json',
+    body: { status: { observedGeneration: 1, currentHealthy: 1, desiredHealthy: 1, expectedPods: 1 } },
+  });
+  const drover = await serve();
+  await drover.apply(reboot('kernel', { rollout: { timeouts: { drain: '1s' } } }));
+
+  const { problems } = await drover.until(KEY, 'Halted');
+  expect(problems).toMatchObject([
+    { reason: 'DrainTimeout', message: expect.stringMatching(/default\/database.*quorum/) },
+  ]);
+  expect(await eu.cordoned()).toEqual([]);
+  expect(eu.reboots).toEqual([0]);
+});
+
 test('each way of failing on a host is named, keeps its cordon, and is not tried again unasked', async () => {
   const { eu } = stack.clusters;
   await eu.nodes.add('exits-0', { behaviour: { reboot: 'ignored' } });

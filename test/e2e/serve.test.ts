@@ -103,6 +103,30 @@ test('with another encryption key a cluster is reported, and its credential is n
   await drover.untilHealth('eu', 'Healthy');
 });
 
+test('a Redis that hangs is reported as lost, and a refused change does not happen when it wakes', async () => {
+  const drover = await stack.serve();
+  const pid = Number(/process_id:(\d+)/.exec(await stack.withRedis((redis) => redis.info('server')))?.[1]);
+  process.kill(pid, 'SIGSTOP');
+  try {
+    // Requests that each waited out a time-out in turn would outlast their callers.
+    const replies = await Promise.all(
+      Array.from({ length: 10 }, () => drover.request('POST', '/v1/commits', reboot('kernel'))),
+    );
+    for (const reply of replies)
+      expect(reply).toMatchObject({ status: 503, body: { detail: expect.stringContaining('Redis') } });
+  } finally {
+    process.kill(pid, 'SIGCONT');
+  }
+  expect(await eventually(() => drover.commits())).toEqual([]);
+});
+
+test('SIGTERM ends it even while Redis is away', async () => {
+  const drover = await stack.serve();
+  await drover.addCluster(stack.clusters.eu);
+  await stack.redis.kill();
+  expect(await drover.stop()).toBe(0);
+});
+
 interface Export {
   resourceSpans: { scopeSpans: { spans: { name: string; traceId: string }[] }[] }[];
 }
