@@ -34,6 +34,8 @@ export class Database {
       autoResendUnfulfilledCommands: false,
       maxRetriesPerRequest: 0,
       commandTimeout: 10_000,
+      // A Redis that hangs must come to count as away, or queued calls would each wait out a time-out in turn.
+      socketTimeout: 5000,
     });
   }
 
