@@ -69,10 +69,9 @@ function recorded(
 }
 
 function excuse(subject: Subject, { assignment }: Goal, needsHost: boolean): Verdict | undefined {
-  const { draft, leftAlone, record, rival } = subject;
+  const { draft, leftAlone, record } = subject;
   if (isSkipped(assignment, draft.node.name)) return excused('Skipped', 'It was skipped on purpose.');
   if (subject.ignored) return excused('Ignored', `It is labelled ${IGNORE_LABEL}=true.`);
-  if (rival) return excused('Conflict', `It follows ${rival}, which is older and also selects it.`);
   if (leftAlone && (assignment.released || (record?.at ?? 0) > assignment.revision.at))
     return excused('UnknownRecord', leftAlone);
   if (assignment.released && needsHost && isDown(draft))
@@ -92,7 +91,13 @@ function entryFor(subject: Subject, goal: Goal): Entry {
     (kind.marks !== undefined && assignment.policy.settle > 0);
   const waits =
     abandoned && !step ? { reason: 'Aborted', message: 'Its rollout ended before the node finished.' } : hold;
+  // What the loser of a conflict has left on the host is cleared away first.
+  const conflict =
+    subject.rival && !step
+      ? excused('Conflict', `It follows ${subject.rival}, which is older and also selects it.`)
+      : undefined;
   const verdict =
+    (conflict && (excuse(subject, goal, false) ?? conflict)) ??
     recorded(subject, goal, step) ??
     excuse(subject, goal, needsHost) ??
     (waits ? pending(waits.reason, waits.message) : pending(QUEUED, 'It waits for a place.'));

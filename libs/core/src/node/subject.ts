@@ -112,6 +112,7 @@ export class Subject {
 
   demand(revision: Revision): Demand {
     if (revision.action === 'delete') return 'deleted';
+    if (this.rival) return 'withdrawn';
     const unfinished = this.held === revision && this.record?.phase !== 'Done';
     return this.selectedBy(revision) && !(unfinished && this.abandoned(revision)) ? 'wanted' : 'withdrawn';
   }

@@ -58,6 +58,8 @@ function withdraw(subject: Subject): void {
     if (record && inForce?.action === 'delete' && inForce.at > record.at) forget(subject, inForce, 'deleted');
     return;
   }
+  // The rival will change the host, so what this resource knows of it must not be trusted if the node comes back.
+  if (subject.rival && held && !subject.step(held)) return forget(subject, held, 'withdrawn');
   const relabelled = held && !subject.selectedBy(held) ? held : undefined;
   const revision = takesEffectAtOnce(current.revision) ? current.revision : relabelled;
   if (revision && !subject.step(revision)) finish(subject, revision, subject.demand(revision));
@@ -85,7 +87,8 @@ function reviewFailure(
   }
   if (!draft.ready && !draft.gated) return;
 
-  const readyAgain = (conditionOf(draft.node, 'Ready')?.since ?? 0) > failure.at;
+  // A condition's time is cut to whole seconds.
+  const readyAgain = (conditionOf(draft.node, 'Ready')?.since ?? 0) + 1000 > failure.at;
   const rebootedLate = intent
     ? hasRebooted(draft, intent) || (intent.reboots === 'soft' && readyAgain)
     : reason === 'RebootTimeout' && readyAgain;
