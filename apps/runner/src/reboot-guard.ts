@@ -7,19 +7,23 @@ const ISSUED = 'reboot-issued';
 /** 128 plus SIGHUP, SIGKILL or SIGTERM: the shutdown that a command began has reached the command. */
 const KILLED_BY_SHUTDOWN = [129, 137, 143];
 
+/** Whether the intent's one reboot is still to come. */
+export function isRebootDue({ host, output, receipts, request }: Task): boolean {
+  if (request.bootId === '')
+    throw new TaskFailure('The node reports no boot ID, so a reboot cannot be guarded.', 'HostUnsupported');
+  const rebooted = host.bootId() !== request.bootId;
+  if (!rebooted && !receipts.read(ISSUED)) return true;
+  output.say(rebooted ? 'the host has already rebooted' : 'an earlier attempt issued this reboot');
+  return false;
+}
+
 /**
  * Runs a command that reboots the host, at most once for the intent and only in the boot that the request names. It
  * returns only if there is nothing to do. Having run the command, it holds the host lock until the pod is killed.
  */
 export async function rebootOnce(task: Task, argv: [string, ...string[]]): Promise<void> {
-  const { host, output, receipts, request } = task;
-  if (request.bootId === '')
-    throw new TaskFailure('The node reports no boot ID, so a reboot cannot be guarded.', 'HostUnsupported');
-  const rebooted = host.bootId() !== request.bootId;
-  if (rebooted || receipts.read(ISSUED)) {
-    output.say(rebooted ? 'the host has already rebooted' : 'an earlier attempt issued this reboot');
-    return;
-  }
+  const { host, output, receipts } = task;
+  if (!isRebootDue(task)) return;
   requireCommand(host, argv[0]);
 
   task.stop.throwIfAborted();

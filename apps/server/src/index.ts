@@ -29,6 +29,10 @@ export async function startServer(
     runner: { script: await readFile(RUNNER, 'utf8'), image: settings.DROVER_RUNNER_IMAGE },
     leaseDuration: millis(settings.DROVER_LEASE),
     secondPerson: settings.DROVER_SECOND_PERSON,
+    tags: {
+      interval: millis(settings.DROVER_TAG_INTERVAL),
+      plainHttp: settings.DROVER_PLAIN_HTTP_REGISTRIES,
+    },
     log,
   });
   const api = await createApi(engine, settings, log).catch(async (error: unknown) => {

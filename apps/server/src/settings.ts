@@ -26,6 +26,17 @@ export const Environment = z.object({
     .refine((lease) => millis(lease) >= 1000, 'must be 1s or more')
     .describe('How long a cluster stays with a replica that has died.'),
   ...accessSettings,
+  DROVER_TAG_INTERVAL: PositiveDuration.default('5m')
+    .refine((interval) => millis(interval) >= 1000, 'must be 1s or more')
+    .describe('How often the tags of ImagePools are looked up again.'),
+  DROVER_PLAIN_HTTP_REGISTRIES: z
+    .string()
+    .regex(/^[\w.:[\]\s,-]*$/, 'must be a list such as "registry.lan:5000,10.0.0.7", without http://')
+    .default('')
+    .transform((list) => list.split(/[\s,]+/).filter(Boolean))
+    .describe(
+      'Registries to ask without TLS, as `host` or `host:port` with commas between. They get no credential.',
+    ),
   DROVER_LOG_LEVEL: z
     .enum(['debug', 'info', 'warn', 'error', 'silent'])
     .default('info')

@@ -1,5 +1,6 @@
 import type { Converter } from '#kinds';
+import { bootcNodePool } from './bootc-node-pool.js';
 import { nodeReadinessRule } from './node-readiness-rule.js';
 
 /** The manifests of other tools that Drover reads. */
-export const converters: readonly Converter[] = [nodeReadinessRule];
+export const converters: readonly Converter[] = [bootcNodePool, nodeReadinessRule];

@@ -8,6 +8,7 @@ export interface Change<Spec> {
   commit: number;
   at: number;
   spec: Spec;
+  action?: 'apply' | 'delete' | 'rollback';
   /** The commit before it under the same UID. */
   previous?: Change<Spec>;
   /** The last commit of a deleted resource that had the same name. */

@@ -5,6 +5,7 @@ import { ControlStore, Database, Journal, ReportStore, Vault } from '#store';
 import type { Log } from '#telemetry';
 import { Connector } from './connector.js';
 import { Control, type Viewer } from './control.js';
+import { type TagOptions, Tags } from './images/tags.js';
 import { Ownership } from './owner/ownership.js';
 import { JobQueue, type QueueFactory } from './queues.js';
 import { RolloutJobs } from './rollout-jobs.js';
@@ -23,6 +24,7 @@ export interface EngineOptions {
   leaseDuration: number;
   /** Whether a wave's approval must come from someone other than the commit's author. */
   secondPerson: boolean;
+  tags: TagOptions;
   log: Log;
 }
 
@@ -38,6 +40,7 @@ export class Engine {
   private readonly controlStore: ControlStore;
   private readonly rolloutJobs: RolloutJobs;
   private readonly ownership: Ownership;
+  private readonly tags: Tags;
   private ticker?: NodeJS.Timeout;
   private storeProblem?: string;
 
@@ -67,7 +70,8 @@ export class Engine {
     });
     this.journal = new Journal(database);
     this.tokens = new Tokens(control);
-    this.resources = new Resources(control, reports);
+    this.tags = new Tags(control, database, connector, options.tags, log);
+    this.resources = new Resources(control, reports, this.tags);
     this.rollouts = new Rollouts(control, reports, options.secondPerson);
     this.clusters = new Clusters(control, reports, vault, connector);
     this.nodes = new Nodes(control, reports, this.journal, connector);
@@ -106,13 +110,16 @@ export class Engine {
 
   private async tick(): Promise<void> {
     void this.ownership.tick();
-    if (await this.refresh()) this.rolloutJobs.wakeRunning();
+    if (!(await this.refresh())) return;
+    this.rolloutJobs.wakeRunning();
+    void this.tags.follow();
   }
 
   /** Gives up every lease, so that another replica can take over at once. */
   async stop(): Promise<void> {
     clearInterval(this.ticker);
     this.rolloutJobs.close();
+    await this.tags.close();
     await this.ownership.close();
     this.database.close();
   }

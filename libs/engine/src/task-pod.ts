@@ -1,5 +1,6 @@
 import { digest, type Launch } from '#core';
 import { TASK_LABEL, TASK_NAMESPACE } from '#model';
+import { secretVariable } from './task-secret.js';
 
 export interface Runner {
   script: string;
@@ -21,7 +22,7 @@ export function taskPod(
   image: string,
   configMap: string,
 ) {
-  const { env = [], volumes = [], volumeMounts = [], resources, ...podFields } = extras;
+  const { env = [], volumes = [], volumeMounts = [], resources, secret, ...podFields } = extras;
   return {
     apiVersion: 'v1',
     kind: 'Pod',
@@ -44,6 +45,7 @@ export function taskPod(
           command: ['node', `/drover/${RUNNER_FILE}`],
           env: [
             ...env,
+            ...(secret ? [secretVariable(pod, secret)] : []),
             { name: 'DROVER_NODE', value: node },
             { name: 'DROVER_TASK', value: asVariable(request) },
           ],

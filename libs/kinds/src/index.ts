@@ -1,3 +1,4 @@
+export * from './image-pool/spec.js';
 export * from './manifests.js';
 export * from './registry.js';
 export { conditionFields } from './readiness-rule/spec.js';

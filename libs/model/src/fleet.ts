@@ -73,6 +73,8 @@ export interface Rollout {
   pausedBy?: string;
   halt?: Halt;
   rolledBack?: boolean;
+  /** A warning from outside the clusters, such as that its image's tag cannot be resolved. */
+  notice?: string;
   /** Skips soaks and approvals. */
   hurried?: boolean;
   waves: Record<string, WaveProgress>;

@@ -127,6 +127,7 @@ const settingFields = {
     hook: PositiveDuration.optional().describe('For a hook to give an answer. Default 10m.'),
     reboot: PositiveDuration.optional().describe('For the node to be Ready with a new boot ID. Default 10m.'),
   }).optional(),
+  paused: z.boolean().optional().describe('Admit no node, as `drover pause` does, until this is taken out.'),
   settle: Duration.optional().describe(
     'How long a node must be Ready before it counts. Default 60s, or 0s where no host is touched.',
   ),

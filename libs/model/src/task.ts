@@ -23,8 +23,10 @@ export const TaskVerdict = z.object({
 });
 export type TaskVerdict = z.infer<typeof TaskVerdict>;
 
-/** What a task pod needs besides the runner. The engine copies these into the pod as they are. */
+/** What a task pod needs besides the runner. The engine copies these into the pod as they are, but for `secret`. */
 export interface PodExtras {
+  /** One key of a Secret, in any namespace, that the runner is to find in a variable. */
+  secret?: { name: string; namespace: string; key: string; variable: string };
   initContainers?: object[];
   volumes?: object[];
   volumeMounts?: object[];

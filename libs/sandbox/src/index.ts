@@ -9,3 +9,4 @@ export * from './ports.js';
 export * from './programs.js';
 export * from './redis.js';
 export * from './sandbox.js';
+export * from './nodes/bootc.js';

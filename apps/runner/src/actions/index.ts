@@ -1,4 +1,5 @@
 import type { Action } from '../task.js';
+import { bootcApply, bootcDiscard, bootcStage, bootcStatus } from './bootc.js';
 import { packageInterrupt } from './package-interrupt.js';
 import { packageProbe } from './package-probe.js';
 import { packageRun } from './package-run.js';
@@ -7,6 +8,10 @@ import { reboot } from './reboot.js';
 
 /** Everything the runner can do, by the `action` of a request. */
 export const actions: ReadonlyMap<string, Action> = new Map<string, Action>([
+  ['bootc-apply', bootcApply],
+  ['bootc-discard', bootcDiscard],
+  ['bootc-stage', bootcStage],
+  ['bootc-status', bootcStatus],
   ['package-interrupt', packageInterrupt],
   ['package-probe', packageProbe],
   ['package-run', packageRun],

@@ -67,6 +67,9 @@ function holdOf(fleet: Fleet, cluster: Cluster, rollout: Rollout, wave: string):
   if (rollout.halt) return { reason: 'Halted', message: `The rollout is halted. ${rollout.halt.reason}` };
   if (rollout.pausedBy && rollout === fleet.current(rollout.key))
     return { reason: 'Paused', message: `The rollout is paused by ${rollout.pausedBy}.` };
+  // The last good commit waits too, or pausing a new spec would let nodes catch up to the one before.
+  if (fleet.policy(fleet.current(rollout.key)).paused)
+    return { reason: 'Paused', message: 'The rollout is paused by "rollout.paused".' };
   const still = standstill(fleet, cluster, rollout);
   if (still || rollout.state === 'ended' || state === 'running' || state === 'finished') return still;
   const message =

@@ -43,6 +43,7 @@ export interface Policy {
   onHalt: 'stop' | 'rollback';
   timeouts: { drain: number; start: number; task: number; reboot: number; hook: number };
   settle: number;
+  paused: boolean;
   drain: DrainPolicy;
   holdAutoscalers: boolean;
   calendar: Calendar;
@@ -105,6 +106,7 @@ export function resolvePolicy(base: RolloutSettings, given: RolloutSettings, kin
       reboot: millis(reboot),
       hook: millis(hook),
     },
+    paused: given.paused ?? base.paused ?? false,
     settle: millis(settle),
     drain: resolveDrain({ ...base.drain, ...given.drain }),
     holdAutoscalers,

@@ -84,7 +84,8 @@ class Advance {
   }
 
   private get held(): boolean {
-    return Boolean(this.rollout.halt ?? this.rollout.pausedBy ?? this.fleet.pausedBy);
+    const { rollout, fleet } = this;
+    return Boolean(rollout.halt ?? rollout.pausedBy ?? fleet.pausedBy) || fleet.policy(rollout).paused;
   }
 
   private canWork({ name, paused }: Cluster): boolean {

@@ -139,6 +139,8 @@ function heldVerdict({ fleet, rollout }: Scene): Verdict | undefined {
   if (rollout.halt)
     return ['Halted', `${rollout.halt.reason} Apply a corrected spec, or go on with ${resume}.`];
   if (rollout.pausedBy) return ['Paused', `Paused by ${rollout.pausedBy}. Go on with ${resume}.`];
+  if (fleet.policy(rollout).paused)
+    return ['Paused', 'It is paused by "rollout.paused". Apply it without that to go on.'];
   if (fleet.pausedBy && rollout.state === 'running')
     return ['Paused', `The fleet is paused by ${fleet.pausedBy}. Go on with "drover resume --all".`];
   return undefined;
@@ -196,8 +198,11 @@ export function describeRollout(
       {},
       clusters.map((cluster) => summaryOf(cluster.name)?.counts ?? {}),
     ),
-    warnings: clusters.flatMap((cluster) =>
-      (summaryOf(cluster.name)?.warnings ?? []).map((warning) => `${cluster.name}: ${warning}`),
-    ),
+    warnings: [
+      ...(rollout.notice ? [rollout.notice] : []),
+      ...clusters.flatMap((cluster) =>
+        (summaryOf(cluster.name)?.warnings ?? []).map((warning) => `${cluster.name}: ${warning}`),
+      ),
+    ],
   };
 }

@@ -10,6 +10,7 @@ import { hasStatus } from '#kube';
 import type { Node, NodeWrite, TaskPod } from '#model';
 import type { Lease } from '#store';
 import { type Runner, RUNNER_FILE, runnerConfigMap, taskPod } from '../task-pod.js';
+import { createWithSecret } from '../task-secret.js';
 import type { ClusterView } from './cluster-view.js';
 import type { Ledger } from './ledger.js';
 
@@ -114,7 +115,8 @@ export class NodeJobs {
     // If the node is deleted while Drover is down, only its stored report can say that its host was touched.
     await ledger.flush();
     if (!this.context.mayAct()) return;
-    const pod = await view.api.createTaskPod(taskPod(node, launch, runner.image, this.configMap));
+    const manifest = taskPod(node, launch, runner.image, this.configMap);
+    const pod = await createWithSecret(view.api, manifest, launch.extras?.secret);
     if (pod) view.pods.offer(pod);
     ledger.setLaunched(node, launch.pod);
   }

@@ -1,4 +1,4 @@
-import { apply, type ApplyOptions, describeRollout, type Fleet, remove, rollback } from '#core';
+import { type ApplyOptions, describeRollout, type Fleet, remove, rollback } from '#core';
 import {
   API_VERSION,
   type ApplyResult,
@@ -15,6 +15,7 @@ import {
 } from '#model';
 import type { ReportStore } from '#store';
 import type { Caller, Control, Viewer } from '../control.js';
+import type { Tags } from '../images/tags.js';
 import { pageOf } from './paging.js';
 
 function clusterResource({
@@ -35,18 +36,20 @@ export class Resources {
   constructor(
     private readonly control: Control,
     private readonly reports: ReportStore,
+    private readonly tags: Tags,
   ) {}
 
-  apply(
+  async apply(
     caller: Caller,
     resources: readonly Resource[],
     options: Omit<ApplyOptions, 'counts'>,
   ): Promise<ApplyResult> {
+    const apply = await this.tags.resolve(caller, resources);
     return this.control.transact(caller, async (transaction) => {
       const { fleet } = transaction;
       const reports = await this.reports.clusters();
       const counts = (key: string) => describeRollout(fleet, fleet.current(key), reports, Date.now()).counts;
-      return apply(transaction, resources, { ...options, counts });
+      return apply(transaction, { ...options, counts });
     });
   }
 

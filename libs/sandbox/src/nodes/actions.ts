@@ -1,9 +1,11 @@
 import type { WirePod } from '#kube';
 import type { PathProbeInput, TaskRequest, TaskVerdict } from '#model';
+import { BOOTC_ACTIONS, type BootcOutcome } from './bootc.js';
 import type { SimulatedHost } from './host.js';
 
 /** How a task ends: with a verdict, with only an exit code as when its container is killed, or by a reboot. */
-export type TaskEnd = { verdict: Omit<TaskVerdict, 'v'> } | { exitCode: number } | { reboot: true };
+export type TaskEnd =
+  { verdict: Omit<TaskVerdict, 'v'> } | { exitCode: number } | { reboot: true; soft?: boolean };
 
 /** Stands in for one of the runner's actions. Add one with `cluster.nodes.actions.set(name, action)`. */
 export type TaskAction = (
@@ -12,7 +14,16 @@ export type TaskAction = (
   pod: WirePod,
 ) => TaskEnd | Promise<TaskEnd>;
 
+const endOf = ({ changed, reboots, ...verdict }: BootcOutcome): TaskEnd =>
+  reboots ? { reboot: true, soft: reboots === 'soft' } : { verdict };
+
 export const BUILT_IN_ACTIONS: Record<string, TaskAction> = {
+  ...Object.fromEntries(
+    Object.entries(BOOTC_ACTIONS).map(([name, act]): [string, TaskAction] => [
+      name,
+      (request, host) => endOf(act(host, request)),
+    ]),
+  ),
   // Like the runner, it reboots only the boot in which the intent was written.
   reboot: ({ bootId }, host) => (bootId === host.bootId ? { reboot: true } : { verdict: { ok: true } }),
   'probe-path': ({ input }, host) => ({

@@ -80,20 +80,20 @@ export class SimulatedHost {
     return this.api.reportNode({ type, status });
   }
 
-  /** Goes down and, unless told otherwise, comes back with a new boot ID. */
-  async reboot(): Promise<void> {
+  /** Goes down and, unless told otherwise, comes back with a new boot ID. A soft reboot keeps it. */
+  async reboot(soft = false): Promise<void> {
     const { reboot, rebootTime = 100, staysReady } = this.behaviour;
     this.up = false;
     this.reboots++;
     if (!staysReady) await this.setCondition('Ready', 'Unknown');
     if (reboot === 'never-returns') return;
     await this.wait(rebootTime);
-    await this.powerOn();
+    await this.powerOn(soft);
   }
 
-  async powerOn(): Promise<void> {
+  async powerOn(soft = false): Promise<void> {
     const { reboot, notReadyAfter } = this.behaviour;
-    this.bootId = randomUUID();
+    if (!soft) this.bootId = randomUUID();
     const interrupted = [...this.pods.values()].filter(({ stage }) => stage === 'working');
     await this.api.reportNode(
       { type: 'Ready', status: reboot === 'not-ready' ? 'False' : 'True' },
@@ -205,7 +205,7 @@ export class SimulatedHost {
     if (reboot === 'ignored') return this.end(record, 0);
     if (rebootPod === 143) await this.end(record, 143);
     if (rebootPod === 'vanishes') await this.shutDown(record, 0);
-    await this.reboot();
+    await this.reboot(end.soft);
   }
 
   private end(

@@ -1,0 +1,79 @@
+import { z } from 'zod';
+import type { Fleet } from '#core';
+import type { ImagePoolSpec } from '#kinds';
+import { DroverError, messageOf, selects } from '#model';
+import type { Connector } from '../connector.js';
+import { readSecret } from '../task-secret.js';
+
+const DockerConfig = z.object({
+  auths: z.record(
+    z.string(),
+    z.object({
+      auth: z.base64().optional(),
+      username: z.string().optional(),
+      password: z.string().optional(),
+    }),
+  ),
+});
+
+const DOCKER_HUB = /^((index|registry-1|auth)\.)?docker\.io(?=\/|$)/;
+/** Every cluster is meant to have the Secret, so a few are enough to get past one that is down. */
+const CLUSTERS_ASKED = 3;
+
+/** Docker's own keys are URLs with an API path. Those of Podman may name a part of a registry. */
+const scopeOf = (key: string): string =>
+  key
+    .replace(/^https?:\/\/([^/]*).*/, '$1')
+    .replace(/\/$/, '')
+    .replace(/:443(?=\/|$)/, '')
+    .replace(DOCKER_HUB, 'docker.io');
+
+/** The logins of a pull secret. They are private, so that no logger or serialiser can reach them. */
+export class Logins {
+  readonly #byScope = new Map<string, string>();
+
+  static parse(json: string, source: string): Logins {
+    const logins = new Logins();
+    try {
+      const { auths } = DockerConfig.parse(JSON.parse(json));
+      for (const [key, { auth, username, password }] of Object.entries(auths)) {
+        const pair = username && password ? Buffer.from(`${username}:${password}`).toString('base64') : auth;
+        if (pair) logins.#byScope.set(scopeOf(key), `Basic ${pair}`);
+      }
+    } catch {
+      // The parser's own message would quote the text.
+      throw new DroverError('invalid', `${source} is not a Docker configuration with "auths"`);
+    }
+    return logins;
+  }
+
+  /** The `Authorization` header of the most specific login for `host/repository`, or for a bare host. */
+  for(path: string): string | undefined {
+    const parts = scopeOf(path).split('/');
+    const scopes = parts.map((_part, dropped) => parts.slice(0, parts.length - dropped).join('/'));
+    return scopes.map((scope) => this.#byScope.get(scope)).find(Boolean);
+  }
+}
+
+/** Reads a pool's pull secret from the first of its clusters that gives it. Drover stores no copy. */
+export async function loginsOf(connector: Connector, fleet: Fleet, spec: ImagePoolSpec): Promise<Logins> {
+  const { pullSecretRef: secret, clusters } = spec;
+  if (!secret) return new Logins();
+  const name = `the pull secret ${secret.namespace}/${secret.name}`;
+  const causes: string[] = [];
+  const selected = fleet.clusters.filter(({ labels }) => selects(clusters, labels));
+  for (const cluster of selected.slice(0, CLUSTERS_ASKED)) {
+    try {
+      const data = await connector.visit(cluster.name, connector.contextOf(fleet, cluster), (api) =>
+        readSecret(api, { ...secret, key: '.dockerconfigjson' }),
+      );
+      return Logins.parse(Buffer.from(data, 'base64').toString(), 'it');
+    } catch (error) {
+      causes.push(`in ${cluster.name}, ${messageOf(error)}`);
+    }
+  }
+  throw new DroverError(
+    'invalid',
+    `${name} cannot be used: ${causes.join('; ') || 'the pool selects no cluster to read it from'}`,
+  );
+}

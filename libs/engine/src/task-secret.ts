@@ -1,0 +1,63 @@
+import { type ClusterApi, hasStatus } from '#kube';
+import { DroverError, own, type PodExtras, TASK_LABEL, TASK_NAMESPACE, type TaskPod } from '#model';
+
+type TaskSecret = NonNullable<PodExtras['secret']>;
+
+const secretsIn = (namespace: string) => `/api/v1/namespaces/${namespace}/secrets`;
+
+/** A pod can name only the Secrets of its own namespace. Any other is copied there, under the pod's name. */
+const isCopied = ({ namespace }: TaskSecret) => namespace !== TASK_NAMESPACE;
+
+export const secretVariable = (pod: string, secret: TaskSecret) => ({
+  name: secret.variable,
+  valueFrom: { secretKeyRef: { name: isCopied(secret) ? pod : secret.name, key: secret.key } },
+});
+
+/** One key of a Secret, in base64. */
+export async function readSecret(
+  { connection }: ClusterApi,
+  { namespace, name, key }: Omit<TaskSecret, 'variable'>,
+): Promise<string> {
+  const secret = await connection
+    .find<{ data?: Record<string, string> }>({ path: `${secretsIn(namespace)}/${name}` })
+    .catch((error: unknown) => {
+      if (!hasStatus(error, 403)) throw error;
+      throw new DroverError(
+        'forbidden',
+        `Drover's credential may not get the Secret ${namespace}/${name}; docs/os-images.md has the grant`,
+      );
+    });
+  const value = own(secret?.data, key);
+  if (value !== undefined) return value;
+  throw new DroverError(
+    'not-found',
+    `the Secret ${namespace}/${name} ${secret ? `has no ${key}` : 'does not exist'}`,
+  );
+}
+
+/** Creates a task pod, after the copy of its Secret if it needs one. Kubernetes deletes the copy with the pod. */
+export async function createWithSecret(
+  api: ClusterApi,
+  manifest: { metadata: { name: string } },
+  secret: TaskSecret | undefined,
+): Promise<TaskPod | undefined> {
+  if (!secret || !isCopied(secret)) return api.createTaskPod(manifest);
+  const { name } = manifest.metadata;
+  const { connection } = api;
+  const body = {
+    metadata: { name, labels: { [TASK_LABEL]: 'secret' } },
+    data: { [secret.key]: await readSecret(api, secret) },
+  };
+  await connection.send({ method: 'POST', path: secretsIn(TASK_NAMESPACE), body }).catch((error: unknown) => {
+    if (!hasStatus(error, 409)) throw error;
+  });
+  const pod = await api.createTaskPod(manifest);
+  if (!pod) return undefined;
+  await connection.send({
+    method: 'PATCH',
+    path: `${secretsIn(TASK_NAMESPACE)}/${name}`,
+    contentType: 'application/merge-patch+json',
+    body: { metadata: { ownerReferences: [{ apiVersion: 'v1', kind: 'Pod', name, uid: pod.uid }] } },
+  });
+  return pod;
+}

@@ -1,0 +1,96 @@
+import { z } from 'zod';
+import type { Absorbed, Step } from '#core';
+import { BootcHost, type BootcInput, type PodExtras } from '#model';
+import { type Context, digestOf, holds, type ImageFacts } from './facts.js';
+import { type ImagePoolSpec, targetOf } from './spec.js';
+
+const Memo = z.object({
+  did: z.enum(['status', 'stage', 'discard', 'apply']),
+  bootId: z.string(),
+  soft: z.boolean().optional(),
+});
+type Memo = z.infer<typeof Memo>;
+
+/** Downloads fail in passing far more often than anything else that Drover asks of a host. */
+const STAGE_ATTEMPTS = 3;
+
+const withPullSecret = ({ pullSecretRef }: ImagePoolSpec): PodExtras | undefined =>
+  pullSecretRef && { secret: { ...pullSecretRef, key: '.dockerconfigjson', variable: 'DROVER_PULL_SECRET' } };
+
+function step({ node }: Context, did: Memo['did'], input: BootcInput, rest: Partial<Step>): Step {
+  return {
+    id: did,
+    task: did === 'status' ? 'probe' : did === 'apply' ? 'reboot' : did,
+    action: `bootc-${did}`,
+    input,
+    touches: did !== 'status',
+    memo: { did, bootId: node.bootId, soft: input.soft } satisfies Memo,
+    ...rest,
+  };
+}
+
+export function next(context: Context): Step | undefined {
+  const { change, demand, node, facts = {} } = context;
+  const { spec } = change;
+  const target = targetOf(spec);
+  const input = { image: target.image, platforms: target.platforms };
+  const lane = { name: 'staging', limit: spec.maxStaging };
+
+  if (facts.staged !== undefined && (demand !== 'wanted' || facts.staged !== target.image))
+    return step(context, 'discard', { image: facts.staged }, { lane });
+  if (demand !== 'wanted') return undefined;
+  if (facts.applied?.digest === target.digest)
+    return step(context, 'status', { ...input, soft: facts.applied.soft }, { id: 'verify', verifies: true });
+
+  const { host, read } = facts;
+  if (!host || read?.bootId !== node.bootId || read.digest !== target.digest)
+    return step(context, 'status', input, { lane });
+  if (holds(host.booted, target)) return undefined;
+
+  // The rollback entry brings its own old /etc with it, so it is used only when going back is what was asked for.
+  const rollback = (change.action === 'rollback' || host.rollbackQueued) && holds(host.rollback, target);
+  const entry = rollback ? host.rollback : host.staged;
+  const pod = withPullSecret(spec);
+  if (!holds(entry, target)) return step(context, 'stage', input, { lane, pod, attempts: STAGE_ATTEMPTS });
+  const soft = spec.rebootPolicy === 'AllowSoftReboot' && entry?.softRebootCapable === true;
+  return step(
+    context,
+    'apply',
+    { ...input, soft, rollback },
+    // It stages the image again if that has gone meanwhile. Going back must work even if the Secret does not.
+    { drain: true, reboots: soft ? 'soft' : 'hard', pod: rollback ? undefined : pod },
+  );
+}
+
+export function absorb(context: Context, stored: unknown, details: unknown): Absorbed<ImageFacts> {
+  const { change, demand, facts = {} } = context;
+  const target = targetOf(change.spec);
+  const { digest } = target;
+  const memo = Memo.safeParse(stored).data;
+  if (memo?.did === 'apply')
+    return { facts: { ...facts, read: undefined, applied: { digest, soft: memo.soft } } };
+
+  const host = BootcHost.safeParse(details).data;
+  if (!memo || !host) {
+    const failure = { reason: 'HostUnsupported', message: 'The host gave no readable bootc status.' };
+    return { facts: { ...facts, read: undefined }, failure };
+  }
+  const ours = memo.did === 'stage' ? target.image : facts.staged;
+  const found = { host, staged: memo.did !== 'discard' && host.staged?.image === ours ? ours : undefined };
+  const failed = (reason: string, message: string) => ({ facts: found, failure: { reason, message } });
+
+  // A host that falls back by itself would do so again, so putting it forward unasked would be a reboot loop.
+  const expected =
+    facts.applied?.digest === digest || (facts.read?.digest === digest && holds(facts.host?.booted, target));
+  if (demand === 'wanted' && !holds(host.booted, target)) {
+    if (expected) {
+      return failed(
+        'WrongImage',
+        `The host came back on ${digestOf(host.booted, target)}, not ${digest}. It is not rebooted again until "drover retry ImagePool/${change.name}".`,
+      );
+    }
+    if (memo.did === 'stage' && !holds(host.staged, target))
+      return failed('TaskFailed', `bootc reported success, but ${digest} is not staged.`);
+  }
+  return { facts: { ...found, read: { bootId: memo.bootId, digest } } };
+}
