@@ -6,5 +6,6 @@ export * from './history.js';
 export * from './invariants.js';
 export * from './manifests.js';
 export * from './processes.js';
+export * from './receiver.js';
 export * from './stack.js';
 export * from './test-cluster.js';

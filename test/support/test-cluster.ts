@@ -114,11 +114,11 @@ export class TestCluster {
     );
   }
 
-  /** Those of `audit` that asked to change something. */
+  /** Those of `audit` that asked to change something. Events are left out, since they trail the work that they tell of. */
   async writes(): Promise<AuditEvent[]> {
     return (await this.audit()).filter(
       ({ verb, objectRef }) =>
-        !['get', 'list', 'watch'].includes(verb) && !objectRef?.resource.endsWith('reviews'),
+        !['get', 'list', 'watch'].includes(verb) && !/(reviews|events)$/.test(objectRef?.resource ?? ''),
     );
   }
 

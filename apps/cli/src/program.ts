@@ -1,6 +1,7 @@
 import { createRequire } from 'node:module';
 import { Command } from 'commander';
 import { registerAccess } from './commands/access.js';
+import { registerAlerts } from './commands/alerts.js';
 import { registerApply } from './commands/apply.js';
 import { registerCluster } from './commands/cluster.js';
 import { registerDemo } from './commands/demo.js';
@@ -27,6 +28,7 @@ export function createProgram(): Command {
   registerResources(program);
   registerRollouts(program);
   registerNodes(program);
+  registerAlerts(program);
   registerAccess(program);
   return program;
 }

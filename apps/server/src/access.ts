@@ -44,6 +44,13 @@ export const Author = createParamDecorator((_data: unknown, context: ExecutionCo
   return { author: name, permits, traceparent: TRACEPARENT.exec(String(request.headers.traceparent))?.[0] };
 });
 
+const checks = new WeakMap<FastifyRequest, () => Promise<Identity>>();
+
+/** For a request that lasts: a function that says whose its token is by now, or throws if it is no longer valid. */
+export const Recheck = createParamDecorator((_data: unknown, context: ExecutionContext) =>
+  checks.get(context.switchToHttp().getRequest<FastifyRequest>()),
+);
+
 export class AccessGuard implements CanActivate {
   private readonly limiter: RateLimiterMemory;
 
@@ -78,6 +85,7 @@ export class AccessGuard implements CanActivate {
     if (rule === 'open') return;
     const identity = await this.identify(request);
     identities.set(request, identity);
+    checks.set(request, () => this.authenticator.identify(request.headers.authorization));
     const reach = reachOf(identity.permits, rule.role);
     if (reach.includes('all')) return;
     if (reach.length === 0 || !rule.limited) {

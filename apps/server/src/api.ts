@@ -7,15 +7,17 @@ import { DocumentBuilder, type OpenAPIObject, SwaggerModule } from '@nestjs/swag
 import type { z } from 'zod';
 import { Engine } from '#engine';
 import { describeFinding, DroverError, findingsOf, LIMITS } from '#model';
-import type { Log } from '#telemetry';
+import type { Log, Telemetry } from '#telemetry';
 import { AccessGuard } from './access.js';
 import { Authenticator } from './identity/authenticator.js';
+import { serveMetrics } from './metrics.js';
 import { ProblemFilter } from './problems.js';
 import { AccessController } from './routes/access.controller.js';
 import { ClustersController } from './routes/clusters.controller.js';
 import { CommitsController } from './routes/commits.controller.js';
 import { HealthController } from './routes/health.controller.js';
 import { NodesController } from './routes/nodes.controller.js';
+import { ObservationController } from './routes/observation.controller.js';
 import { ResourcesController } from './routes/resources.controller.js';
 import { RolloutsController } from './routes/rollouts.controller.js';
 import type { Settings } from './settings.js';
@@ -28,6 +30,7 @@ import { followCertificate, readCertificate } from './tls.js';
     CommitsController,
     HealthController,
     NodesController,
+    ObservationController,
     ResourcesController,
     RolloutsController,
   ],
@@ -58,6 +61,7 @@ export async function createApi(
   engine: Engine,
   settings: Settings,
   log: Log,
+  telemetry: Telemetry,
 ): Promise<NestFastifyApplication> {
   const authenticator = new Authenticator(engine, settings);
   const https = readCertificate(settings);
@@ -81,6 +85,7 @@ export async function createApi(
   app.useGlobalGuards(guard);
   app.useGlobalPipes(new StandardSchemaValidationPipe({ transform: true, exceptionFactory: invalidRequest }));
   app.useGlobalFilters(new ProblemFilter(log));
+  serveMetrics(adapter.getInstance(), telemetry, guard, settings);
   let document: OpenAPIObject | undefined;
   adapter.getInstance().get('/openapi.json', () => (document ??= describeApi(app)));
   return app;

@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { Engine } from '#engine';
 import { DroverError, messageOf, millis } from '#model';
-import { createLog, startTracing } from '#telemetry';
+import { createLog, startTelemetry } from '#telemetry';
 import { createApi } from './api.js';
 import { readSettings } from './settings.js';
 
@@ -22,7 +22,7 @@ export async function startServer(
 ): Promise<Server> {
   const settings = readSettings(env);
   const log = createLog(settings.DROVER_LOG_LEVEL);
-  const stopTracing = await startTracing(env);
+  const telemetry = await startTelemetry(env);
   const engine = await Engine.start({
     redisUrl: settings.DROVER_REDIS_URL,
     encryptionKey: Buffer.from(settings.DROVER_ENCRYPTION_KEY, 'base64'),
@@ -33,16 +33,18 @@ export async function startServer(
       interval: millis(settings.DROVER_TAG_INTERVAL),
       plainHttp: settings.DROVER_PLAIN_HTTP_REGISTRIES,
     },
+    telemetry,
+    settings,
     log,
   });
-  const api = await createApi(engine, settings, log).catch(async (error: unknown) => {
+  const api = await createApi(engine, settings, log, telemetry).catch(async (error: unknown) => {
     await engine.stop();
     throw error;
   });
   const stop = async () => {
     await api.close();
     await engine.stop();
-    await stopTracing();
+    await telemetry.stop();
   };
   try {
     await api.listen(listen.port, listen.host);
@@ -53,5 +55,7 @@ export async function startServer(
       `Cannot listen on ${listen.host}:${listen.port}: ${messageOf(error)}. Choose another address with --listen.`,
     );
   }
-  return { url: await api.getUrl(), stop };
+  const url = await api.getUrl();
+  engine.observer.alerts.start(url);
+  return { url, stop };
 }

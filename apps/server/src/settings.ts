@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { describeFinding, DroverError, findingsOf, millis, PositiveDuration } from '#model';
+import { ObserverSettings } from '#telemetry';
 import { accessSettings } from './settings/access.js';
 
 /** The server's environment variables. */
@@ -37,6 +38,11 @@ export const Environment = z.object({
     .describe(
       'Registries to ask without TLS, as `host` or `host:port` with commas between. They get no credential.',
     ),
+  ...ObserverSettings.shape,
+  DROVER_METRICS_ACCESS: z
+    .enum(['open', 'viewer'])
+    .default('open')
+    .describe('With `viewer`, /metrics takes a token with that role in the whole fleet.'),
   DROVER_LOG_LEVEL: z
     .enum(['debug', 'info', 'warn', 'error', 'silent'])
     .default('info')
@@ -46,6 +52,7 @@ export type Settings = z.infer<typeof Environment>;
 
 /** Settings that mean nothing, or are unsafe, without another. */
 const COMPANIONS: [keyof Settings, keyof Settings][] = [
+  ['DROVER_WEBHOOK_URL', 'DROVER_WEBHOOK_SECRET'],
   ['DROVER_OIDC_ISSUER', 'DROVER_OIDC_AUDIENCE'],
   ['DROVER_TLS_CERT_FILE', 'DROVER_TLS_KEY_FILE'],
   ['DROVER_TLS_KEY_FILE', 'DROVER_TLS_CERT_FILE'],

@@ -2,6 +2,8 @@ import { Mutex } from 'async-mutex';
 import { type Actor, authorize, Fleet, type Kinds, Sight, Transaction } from '#core';
 import { DroverError } from '#model';
 import { type ControlStore, emptySnapshot, type Snapshot } from '#store';
+import type { Log } from '#telemetry';
+import { reportTransaction, tracedJournal } from './observer/control-probe.js';
 
 export type Caller = Omit<Actor, 'now'>;
 export type Viewer = Pick<Actor, 'permits'>;
@@ -20,6 +22,7 @@ export class Control {
   constructor(
     private readonly store: ControlStore,
     kinds: Kinds,
+    private readonly log: Log,
   ) {
     this.view = new Fleet(this.snapshot.state, kinds);
   }
@@ -69,7 +72,8 @@ export class Control {
         const result = await change(transaction);
         authorize(before, transaction);
         if (Object.keys(transaction.write).length + transaction.journal.length === 0) return result;
-        if (!(await this.store.write(base, transaction.write, transaction.journal))) continue;
+        if (!(await this.store.write(base, transaction.write, tracedJournal(transaction)))) continue;
+        reportTransaction(this.log, before, transaction);
         // The write stands even if this read fails, and the next poll will make up for it.
         await this.refresh().catch(() => undefined);
         return result;

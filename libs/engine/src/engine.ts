@@ -2,10 +2,11 @@ import type { Sight } from '#core';
 import { kinds } from '#kinds';
 import { messageOf } from '#model';
 import { ControlStore, Database, Journal, ReportStore, Vault } from '#store';
-import type { Log } from '#telemetry';
+import type { Log, ObserverSettings, Telemetry } from '#telemetry';
 import { Connector } from './connector.js';
 import { Control, type Viewer } from './control.js';
 import { type TagOptions, Tags } from './images/tags.js';
+import { Observer } from './observer/observer.js';
 import { Ownership } from './owner/ownership.js';
 import { JobQueue, type QueueFactory } from './queues.js';
 import { RolloutJobs } from './rollout-jobs.js';
@@ -25,6 +26,8 @@ export interface EngineOptions {
   /** Whether a wave's approval must come from someone other than the commit's author. */
   secondPerson: boolean;
   tags: TagOptions;
+  telemetry: Telemetry;
+  settings: ObserverSettings;
   log: Log;
 }
 
@@ -36,6 +39,7 @@ export class Engine {
   readonly nodes: Nodes;
   readonly tokens: Tokens;
   readonly journal: Journal;
+  readonly observer: Observer;
   private readonly control: Control;
   private readonly controlStore: ControlStore;
   private readonly rolloutJobs: RolloutJobs;
@@ -56,9 +60,12 @@ export class Engine {
     const openQueue: QueueFactory = (queue) => new JobQueue(queueConnection, log, queue);
 
     this.controlStore = new ControlStore(database);
-    const control = (this.control = new Control(this.controlStore, kinds));
+    const control = (this.control = new Control(this.controlStore, kinds, log));
     const rollouts = (this.rolloutJobs = new RolloutJobs(control, reports, openQueue));
+    const journal = (this.journal = new Journal(database));
+    this.observer = new Observer({ ...options, database, control, reports, journal, connector });
     this.ownership = new Ownership({
+      observer: this.observer,
       database,
       connector,
       control,
@@ -68,7 +75,6 @@ export class Engine {
       leaseDuration,
       log,
     });
-    this.journal = new Journal(database);
     this.tokens = new Tokens(control);
     this.tags = new Tags(control, database, connector, options.tags, log);
     this.resources = new Resources(control, reports, this.tags);
@@ -120,7 +126,7 @@ export class Engine {
     clearInterval(this.ticker);
     this.rolloutJobs.close();
     await this.tags.close();
-    await this.ownership.close();
+    await Promise.all([this.ownership.close(), this.observer.alerts.stop()]);
     this.database.close();
   }
 }

@@ -76,6 +76,7 @@ export const RolloutStatus = z.object({
     .describe('The newest commit of it, which may have changed only its pace, priority or metadata.'),
   action: z.enum(['apply', 'delete', 'rollback']),
   lastGood: z.int().optional(),
+  traceId: z.string().optional(),
   phase: RolloutPhase,
   reason: z.string(),
   startedAt: z.int(),

@@ -128,6 +128,8 @@ export interface RolloutSummary {
   waitsFor: number[];
   /** Why pending nodes are not being admitted. */
   waiting?: string;
+  /** Why failing nodes are left without their taint. */
+  capped?: string;
   /** Why the cluster has reached its halt. */
   halt?: string;
 }
@@ -141,6 +143,8 @@ export interface ClusterSummary {
   /** How many nodes hold a cordon or taint of Drover's. */
   claimed: number;
   active: number;
+  /** The nodes that have been behind a gate the longest. */
+  gated?: string[];
   leaving?: boolean;
   rollouts: Record<string, RolloutSummary>;
   warnings: string[];

@@ -1,3 +1,4 @@
+export { AlertStore } from './alert-store.js';
 export { ControlStore, emptySnapshot, type Snapshot } from './control-store.js';
 export { Database } from './database.js';
 export { Journal } from './journal.js';

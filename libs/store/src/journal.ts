@@ -39,6 +39,18 @@ export class Journal {
     return { items, next: rows.length === limit ? rows.at(-1)?.[0] : undefined };
   }
 
+  /** The id of the newest entry. */
+  async end(): Promise<string> {
+    const [newest] = await this.database.call((redis) => redis.xrevrange(FLEET, '+', '-', 'COUNT', 1));
+    return newest?.[0] ?? '0-0';
+  }
+
+  /** Up to `count` entries that follow an id, oldest first. */
+  async after(id: string, count: number): Promise<[id: string, entry: JournalEntry][]> {
+    const rows = await this.database.call((redis) => redis.xrange(FLEET, `(${id}`, '+', 'COUNT', count));
+    return rows.map(([next, [, json = '']]) => [next, JSON.parse(json) as JournalEntry]);
+  }
+
   /** Oldest first. */
   async ofNode(cluster: string, node: string): Promise<JournalEntry[]> {
     const rows = await this.database.call((redis) => redis.lrange(nodeJournal(cluster, node), 0, -1));

@@ -1,2 +1,12 @@
+export * from './alerts/conditions.js';
+export * from './alerts/delivery.js';
+export * from './alerts/sinks.js';
+export * from './alerts/track.js';
 export * from './log.js';
-export * from './tracing.js';
+export type { Instruments } from './metrics/instruments.js';
+export type * from './picture.js';
+export * from './settings.js';
+export * from './telemetry.js';
+export * from './traces/node-change.js';
+export * from './traces/rollout.js';
+export { exportSpans } from './traces/span.js';

@@ -1,7 +1,16 @@
 import { Controller, Get, Param, Query } from '@nestjs/common';
 import { ApiOkResponse, ApiOperation } from '@nestjs/swagger';
 import { type Caller, Engine } from '#engine';
-import { NodeExplanation, NodeQuery, NodeStatus, type Page, pageOf, TaskOutput } from '#model';
+import {
+  NodeExplanation,
+  NodeMark,
+  NodeQuery,
+  NodeStatus,
+  type Page,
+  pageOf,
+  PageQuery,
+  TaskOutput,
+} from '#model';
 import { Author, NeedsInClusters } from '../access.js';
 import { keyIn } from './resource-path.js';
 
@@ -18,6 +27,17 @@ export class NodesController {
   @ApiOkResponse({ standardSchema: pageOf(NodeStatus) })
   list(@Author() caller: Caller, @Query({ schema: NodeQuery }) query: NodeQuery): Promise<Page<NodeStatus>> {
     return this.engine.nodes.list(caller, { ...query, resource: keyIn(query.resource) });
+  }
+
+  @Get('clusters/:cluster/nodes')
+  @NeedsInClusters('viewer')
+  @ApiOperation({ summary: "The name and most pressing phase of each of a cluster's nodes" })
+  @ApiOkResponse({ standardSchema: pageOf(NodeMark) })
+  marks(
+    @Param('cluster') cluster: string,
+    @Query({ schema: PageQuery }) query: PageQuery,
+  ): Promise<Page<NodeMark>> {
+    return this.engine.nodes.marks(cluster, query);
   }
 
   @Get('clusters/:cluster/nodes/:node')

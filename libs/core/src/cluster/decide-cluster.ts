@@ -10,7 +10,7 @@ import { QUEUED } from '../node/line.js';
 import { listed, plural } from '../words.js';
 import { admit, maxUnavailable, selectedCount } from './admission.js';
 import { type Assignment, assignmentsOf, type ClusterOrders } from './orders.js';
-import type { Tally } from './tally.js';
+import type { Queue, Tally } from './tally.js';
 
 export interface ClusterInput {
   orders: ClusterOrders;
@@ -29,6 +29,7 @@ export interface ClusterDecision {
 
 const PROBLEMS_SHOWN = 100;
 const WARNINGS_SHOWN = 10;
+const GATED_SHOWN = 20;
 
 function standingsIn(
   tally: Tally,
@@ -49,6 +50,17 @@ function warningsOf(tally: Tally, key: string): string[] {
     .slice(0, WARNINGS_SHOWN)
     .map(([message, nodes]) => `${listed(nodes, nodes.size)}: ${message}`);
 }
+
+function longestGated(tally: Tally): string[] {
+  const names: string[] = [];
+  for (const name of tally.nodes('node', 'gated')) if (names.push(name) === GATED_SHOWN) break;
+  return names;
+}
+
+const asksForGate = (tally: Tally, commit: number) =>
+  [...tally.group('queue').keys()]
+    .map((json) => JSON.parse(json) as Queue)
+    .some((queue) => queue.gate && queue.commit === commit);
 
 /** Why the pending nodes are not even asking for a place, when none of them is. */
 function heldUp(tally: Tally, commit: number): string | undefined {
@@ -142,6 +154,7 @@ export function decideCluster(input: ClusterInput): ClusterDecision {
     const summary = rollouts[commit];
     if (!summary || grants.some((grant) => grant.commit === commit)) continue;
     summary.waiting = refusal;
+    if (asksForGate(tally, commit)) summary.capped = refusal;
     // A capped gate leaves no node pending, so its rollout would not show why it waits.
     if (summary.nodes.pending === 0) summary.warnings.push(refusal);
   }
@@ -155,6 +168,7 @@ export function decideCluster(input: ClusterInput): ClusterDecision {
       maxUnavailable: maxUnavailable(orders, tally),
       claimed: size('claimed'),
       active: size('active'),
+      gated: longestGated(tally),
       leaving: orders.cluster.leaving,
       rollouts,
       warnings: warningsOf(tally, ''),

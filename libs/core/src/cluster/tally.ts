@@ -1,5 +1,6 @@
 import { type Grant, isActivePhase, type NodeReport, type PlaceRequest, type Standing } from '#model';
 import { reportId } from '../node/history.js';
+import { GATE_LANE } from '../node/marks.js';
 
 /** Nodes in one queue are alike in all that admission looks at, so it need only look at queues. */
 export interface Queue extends PlaceRequest {
@@ -39,6 +40,8 @@ function tagsOf(report: NodeReport, grant: Grant | undefined): Tag[] {
   const unavailable = !report.ready || report.cordoned || holds.some(({ cordon }) => cordon);
   tags.push(['node', isNew ? 'new' : 'inService']);
   if (report.claims.length > 0) tags.push(['node', 'claimed']);
+  if (report.claims.length > 0 && (isNew || report.holds.some(({ lane }) => lane === GATE_LANE)))
+    tags.push(['node', 'gated']);
   if (standings.some(({ phase }) => isActivePhase(phase))) tags.push(['node', 'active']);
   if (!isNew) {
     if (unavailable) tags.push(['node', 'unavailable']);

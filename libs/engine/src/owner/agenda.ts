@@ -44,7 +44,7 @@ export class Agenda {
    */
   async run(
     job: Job,
-    work: () => Promise<number | undefined>,
+    work: (askedAt: number) => Promise<number | undefined>,
     after: (askedAgain: boolean) => void,
   ): Promise<void> {
     const id = idOf(job);
@@ -54,7 +54,7 @@ export class Agenda {
     const done = () => {
       if (this.items.delete(id)) after(item.again === true);
     };
-    const rest = await work();
+    const rest = await work(item.since);
     item.state = 'resting';
     if (rest) this.at(`rest/${id}`, Date.now() + rest, done);
     else done();

@@ -14,6 +14,8 @@ import { type Cluster, isActivePhase, messageOf } from '#model';
 import type { ClusterRecords, Lease } from '#store';
 import type { Log } from '#telemetry';
 import type { Control } from '../control.js';
+import type { ClusterProbe } from '../observer/cluster-probe.js';
+import type { Observer } from '../observer/observer.js';
 import type { Job, QueueFactory } from '../queues.js';
 import type { RolloutJobs } from '../rollout-jobs.js';
 import type { Runner } from '../task-pod.js';
@@ -28,6 +30,7 @@ export interface OwnerContext {
   rollouts: RolloutJobs;
   openQueue: QueueFactory;
   runner: Runner;
+  observer: Observer;
   log: Log;
 }
 
@@ -49,6 +52,7 @@ const RETRY = { least: 200, most: 15_000 };
 /** One replica's term as the owner of one cluster: its watches, its tally, its timers and its queue's worker. */
 export class ClusterOwner {
   private readonly ledger: Ledger;
+  private readonly probe: ClusterProbe;
   private readonly agenda: Agenda;
   private readonly clusterJob: ClusterJob;
   private readonly view?: ClusterView;
@@ -66,7 +70,9 @@ export class ClusterOwner {
   ) {
     const { control, rollouts, runner } = context;
     const { cluster, lease, records, api } = term;
-    const ledger = (this.ledger = new Ledger(lease, records));
+    const ledger = (this.ledger = new Ledger(lease, records, (node, transition) =>
+      this.probe.journalled(node, transition),
+    ));
     this.orders = ordersFor(control.fleet, cluster);
     this.ordersPrint = fingerprint(this.orders);
     const queue = context.openQueue({
@@ -104,6 +110,10 @@ export class ClusterOwner {
       granted: (node: string) => this.assess(node),
     };
     this.clusterJob = new ClusterJob(job, records.pulse?.seenAt);
+    this.probe = context.observer.attach(cluster.name, {
+      view: this.view,
+      queueDepth: () => this.agenda.size,
+    });
     this.view?.start();
     this.wakeCluster();
   }
@@ -132,6 +142,7 @@ export class ClusterOwner {
   async stop(): Promise<void> {
     this.stopped = true;
     this.agenda.close();
+    this.context.observer.detach(this.term.cluster.name);
     await this.view?.stop();
   }
 
@@ -235,7 +246,7 @@ export class ClusterOwner {
       if (job.type === 'node') {
         await this.agenda.run(
           job,
-          () => this.runNode(job.name),
+          (askedAt) => this.probe.job(job.name, askedAt, () => this.runNode(job.name)),
           () => this.assess(job.name),
         );
         await this.ledger.flush();

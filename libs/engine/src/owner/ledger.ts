@@ -10,7 +10,7 @@ import {
 } from '#core';
 import type { Grant, JournalEntry, NodeReport, Transition } from '#model';
 import type { ClusterRecords, Lease, RecordChanges } from '#store';
-import { changeTraceId, type NodeIdentity, traceTransition } from '#telemetry';
+import { changeTraceId, type NodeIdentity } from '#telemetry';
 
 const noChanges = (): RecordChanges => ({
   reports: new Map(),
@@ -31,6 +31,8 @@ export class Ledger {
   constructor(
     private readonly lease: Lease,
     records: ClusterRecords,
+    /** Hears of each transition once, after it is stored. */
+    private readonly journalled: (node: NodeIdentity, transition: Transition) => void,
   ) {
     this.launches = records.launched;
     for (const report of records.reports.values()) this.tally.set(report);
@@ -70,7 +72,9 @@ export class Ledger {
           from,
           to,
           time,
+          since: before?.standings.find((standing) => standing.commit === commit)?.since,
           reason,
+          message: entry.message,
         });
     }
   }
@@ -136,7 +140,7 @@ export class Ledger {
       if (changes.reports.size + changes.launched.size + changes.spentGrants.size === 0) return;
       [this.changes, this.traces] = [noChanges(), []];
       await this.lease.record(changes);
-      for (const [node, transition] of traces) traceTransition(node, transition);
+      for (const [node, transition] of traces) this.journalled(node, transition);
     });
   }
 

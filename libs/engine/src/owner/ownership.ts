@@ -1,5 +1,6 @@
 import { Mutex } from 'async-mutex';
 import type { Fleet } from '#core';
+import type { RequestRecord } from '#kube';
 import { type Cluster, DroverError, messageOf } from '#model';
 import { type Database, Lease, LeaseLost } from '#store';
 import type { Connector } from '../connector.js';
@@ -80,7 +81,9 @@ export class Ownership {
     const fleet = await control.refresh();
     const cluster = fleet.state.clusters.get(name);
     if (!cluster) return lease.release();
-    const connect = async () => connector.connect(connector.contextOf(fleet, cluster), { qps: cluster.qps });
+    const onRequest = (call: RequestRecord) => this.context.observer.requested(name, call);
+    const connect = async () =>
+      connector.connect(connector.contextOf(fleet, cluster), { qps: cluster.qps, onRequest });
     const api = await connect().catch(messageOf);
     const giveUp = (error: unknown) => void this.end(name, held, error);
     const held: Held = {

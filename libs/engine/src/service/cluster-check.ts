@@ -1,6 +1,7 @@
 import type { ClusterApi, Permission } from '#kube';
 import { type Cluster, type ClusterCheck, messageOf, TASK_NAMESPACE } from '#model';
 import { requireIdentity } from '../connector.js';
+import { EVENT_NAMESPACE } from '../observer/node-events.js';
 
 const each = (verbs: string[], target: Omit<Permission, 'verb'>): Permission[] =>
   verbs.map((verb) => ({ verb, ...target }));
@@ -14,6 +15,7 @@ export const PERMISSIONS: Permission[] = [
   ...each(['get', 'watch', 'create', 'delete'], { resource: 'pods', namespace: TASK_NAMESPACE }),
   ...each(['get'], { resource: 'pods', subresource: 'log', namespace: TASK_NAMESPACE }),
   ...each(['get', 'create'], { resource: 'configmaps', namespace: TASK_NAMESPACE }),
+  ...each(['create'], { resource: 'events', namespace: EVENT_NAMESPACE }),
 ];
 
 const describe = ({ verb, resource, subresource, namespace, name }: Permission) =>

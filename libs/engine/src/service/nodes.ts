@@ -1,6 +1,10 @@
 import { explainNode } from '#core';
 import {
   DroverError,
+  isActivePhase,
+  type NodeMark,
+  type NodePhase,
+  type PageQuery,
   type NodeExplanation,
   type NodeQuery,
   type NodeReport,
@@ -29,6 +33,14 @@ function statusOf(
     changes: standings,
     warnings: [...new Set(warnings.map(({ message }) => message))],
   };
+}
+
+const CALM_PHASES: NodePhase[] = ['Pending', 'Excused', 'Done'];
+
+function markOf({ name, standings }: NodeReport): NodeMark {
+  const phases = standings.map(({ phase }) => phase);
+  const pressing = phases.find(isActivePhase) ?? phases.find((phase) => phase === 'Degraded');
+  return { name, phase: pressing ?? CALM_PHASES.find((phase) => phases.includes(phase)) };
 }
 
 /** What is known of single nodes. */
@@ -72,6 +84,16 @@ export class Nodes {
       }
     }
     return { items };
+  }
+
+  /** A cluster's nodes in a few bytes each, for drawing a whole fleet. */
+  async marks(cluster: string, { limit, cursor = '' }: PageQuery): Promise<Page<NodeMark>> {
+    (await this.control.refresh()).cluster(cluster);
+    const rows = await this.reports.nodes(cluster, cursor, limit);
+    return {
+      items: rows.map(([, report]) => markOf(report)),
+      next: rows.length === limit ? rows.at(-1)?.[0] : undefined,
+    };
   }
 
   private async find(cluster: string, name: string): Promise<NodeReport> {

@@ -8,6 +8,7 @@ import {
   type VerbOptions,
 } from '#model';
 import type { ReportStore } from '#store';
+import { commitTraceId } from '#telemetry';
 import type { Caller, Control, Viewer } from '../control.js';
 import { pageOf } from './paging.js';
 
@@ -28,7 +29,8 @@ export class Rollouts {
         ? current
         : fleet.lineages.get(key)?.findLast((each) => each.commit <= commit && commit <= each.head);
     if (!rollout) throw new DroverError('not-found', `Commit ${commit ?? ''} is not a commit of ${key}.`);
-    return describeRollout(fleet, rollout, await this.reports.clusters(), Date.now());
+    const status = describeRollout(fleet, rollout, await this.reports.clusters(), Date.now());
+    return { ...status, traceId: commitTraceId(fleet.commit(rollout.commit)) };
   }
 
   /** Every resource's current rollout, but for deletions that have ended. */

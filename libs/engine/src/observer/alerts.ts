@@ -1,0 +1,123 @@
+import { Mutex } from 'async-mutex';
+import type { Sight } from '#core';
+import { type Alert, type AlertQuery, type Links, messageOf, type Page } from '#model';
+import { AlertStore, type Database, type Journal } from '#store';
+import {
+  type AlertState,
+  commitTraceId,
+  conditionsOf,
+  Courier,
+  type Instruments,
+  type Log,
+  noAlerts,
+  type ObserverSettings,
+  sinksOf,
+  track,
+} from '#telemetry';
+import type { Control, Viewer } from '../control.js';
+import type { Pictures } from './pictures.js';
+
+export interface AlertsContext {
+  database: Database;
+  control: Control;
+  journal: Journal;
+  pictures: Pictures;
+  settings: ObserverSettings;
+  instruments: Instruments;
+  /** How long a dead replica stays the one that evaluates, in milliseconds. */
+  leaseDuration: number;
+  log: Log;
+}
+
+const SEVERITIES = ['critical', 'warning', 'info'];
+
+/** An alert is shown to whoever would be shown a journal entry about the same thing. */
+function seenThrough(sight: Sight, alert: Alert): Alert[] {
+  const { key, commit, cluster, firedAt: time, summary: message } = alert;
+  const seen = sight.entry({ type: 'rollout', time, key, commit, cluster, message });
+  return seen
+    ? [{ ...alert, summary: seen.message ?? `${key ?? ''} also reaches clusters that you may not see.` }]
+    : [];
+}
+
+/** Evaluates, stores and sends alerts, on one replica at a time. */
+export class Alerts {
+  private readonly store: AlertStore<AlertState>;
+  private readonly couriers: Courier[];
+  private readonly evaluating = new Mutex();
+  private ticker?: NodeJS.Timeout;
+  private problem?: string;
+
+  constructor(private readonly context: AlertsContext) {
+    this.store = new AlertStore(context.database, noAlerts);
+    this.couriers = sinksOf(context.settings).map(
+      (sink) => new Courier(sink, context.log, context.instruments),
+    );
+  }
+
+  /** `address` is where the server listens, which links use unless a public one is set. */
+  start(address: string): void {
+    this.ticker = setInterval(() => void this.tick(address), Math.min(1000, this.context.leaseDuration / 4));
+  }
+
+  async stop(): Promise<void> {
+    clearInterval(this.ticker);
+    await this.evaluating.waitForUnlock();
+    // If Redis is away, the turn runs out by itself.
+    await this.store.release().catch(() => undefined);
+  }
+
+  /** Those that fire, gravest and then newest first, and after them the last that resolved. */
+  async list(sight?: Sight): Promise<Alert[]> {
+    const { firing, resolved } = await this.store.read();
+    const rank = ({ severity }: Alert) => SEVERITIES.indexOf(severity);
+    const alerts = [...firing.sort((a, b) => rank(a) - rank(b) || b.firedAt - a.firedAt), ...resolved];
+    return sight ? alerts.flatMap((alert) => seenThrough(sight, alert)) : alerts;
+  }
+
+  async page(viewer: Viewer, { limit, cursor = '0', resolved }: AlertQuery): Promise<Page<Alert>> {
+    const alerts = await this.list(await this.context.control.sight(viewer));
+    const wanted = alerts.filter(({ resolvedAt }) => resolved === true || resolvedAt === undefined);
+    const end = Number(cursor) + limit;
+    return { items: wanted.slice(Number(cursor), end), next: end < wanted.length ? String(end) : undefined };
+  }
+
+  get links(): Links {
+    return { trace: this.context.settings.DROVER_TRACE_URL };
+  }
+
+  private async tick(address: string): Promise<void> {
+    if (this.evaluating.isLocked()) return;
+    const problem = await this.evaluating
+      .runExclusive(() => this.evaluate(address))
+      .then(() => undefined, messageOf);
+    if (problem && !this.problem) this.context.log.warn(`Alerts are not being evaluated: ${problem}`);
+    this.problem = problem;
+  }
+
+  private async traceOf({ commit, cluster, node }: Alert): Promise<string | undefined> {
+    const { journal, control } = this.context;
+    if (cluster === undefined || node === undefined)
+      return commit === undefined ? undefined : commitTraceId(control.fleet.commit(commit));
+    const entries = await journal.ofNode(cluster, node);
+    return entries.findLast((entry) => entry.type === 'node' && (commit ?? entry.commit) === entry.commit)
+      ?.traceId;
+  }
+
+  private async evaluate(address: string): Promise<void> {
+    const { pictures, settings, leaseDuration, log } = this.context;
+    if (!(await this.store.keep(leaseDuration))) return;
+    const [before, picture] = [await this.store.read(), await pictures.take()];
+    const { state, changed } = track(before, conditionsOf(picture, settings), picture.now);
+    const fired = changed.filter(({ resolvedAt }) => resolvedAt === undefined);
+    await Promise.all(fired.map(async (alert) => (alert.traceId = await this.traceOf(alert))));
+    state.outbox = this.couriers.flatMap((courier) => courier.owed(before, changed, picture.now));
+    if (JSON.stringify(state) !== JSON.stringify(before) && !(await this.store.write(state))) return;
+    for (const { id, summary, traceId, resolvedAt } of changed) {
+      if (resolvedAt === undefined) log.warn({ alert: id, trace_id: traceId }, summary);
+      else log.info({ alert: id, trace_id: traceId }, `Resolved: ${summary}`);
+    }
+    const links = { ...this.links, dashboard: settings.DROVER_PUBLIC_URL ?? address };
+    for (const courier of this.couriers) void courier.send(state, links);
+  }
+}

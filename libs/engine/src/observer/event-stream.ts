@@ -1,0 +1,76 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Sight } from '#core';
+import type { FleetChange, JournalEntry } from '#model';
+import type { Journal } from '#store';
+import type { ClusterPicture } from '#telemetry';
+import type { Alerts } from './alerts.js';
+import type { Pictures } from './pictures.js';
+
+export type FleetEvent =
+  | { event: 'journal'; id: string; data: JournalEntry }
+  | { event: 'changed'; data: FleetChange }
+  /** Nothing has happened for a while. It keeps proxies from closing the stream. */
+  | { event: 'idle'; data: object };
+
+const POLL = 400;
+const IDLE_AFTER = 15_000;
+const BATCH = 500;
+
+const prints = new WeakMap<ClusterPicture, string>();
+
+/** Changes with all that is shown of a cluster, but not with its owner's pulse. */
+function printOf(cluster: ClusterPicture): string {
+  const { report, unreachable } = cluster;
+  const print = prints.get(cluster) ?? JSON.stringify([unreachable, { ...report, reportedAt: 0, seenAt: 0 }]);
+  prints.set(cluster, print);
+  return print;
+}
+
+/** The fleet's live events. Each reader pulls at its own pace from the journal, so a slow one holds no memory. */
+export class EventStream {
+  constructor(
+    private readonly journal: Journal,
+    private readonly pictures: Pictures,
+    private readonly alerts: Alerts,
+  ) {}
+
+  /**
+   * Journal entries from after the id `from`, or else from now. The first `changed` names every cluster.
+   * `look` is asked on every round, so a revoked token or a relabelled cluster takes effect in an open stream.
+   */
+  async *read(look: () => Promise<Sight>, signal: AbortSignal, from?: string): AsyncGenerator<FleetEvent> {
+    let cursor = from ?? (await this.journal.end());
+    let seen = { fleet: '', clusters: new Map<string, string>() };
+    let spokeAt = Date.now();
+    while (!signal.aborted) {
+      const sight = await look();
+      const entries = await this.journal.after(cursor, BATCH);
+      for (const [id, entry] of entries) {
+        const data = sight.entry(entry);
+        if (data) yield { event: 'journal', id, data };
+      }
+      cursor = entries.at(-1)?.[0] ?? cursor;
+
+      const { stamp, clusters } = await this.pictures.take();
+      const alerts = await this.alerts.list(sight);
+      const now = {
+        fleet: JSON.stringify([stamp, alerts.map(({ id, resolvedAt }) => [id, resolvedAt])]),
+        clusters: new Map(
+          clusters
+            .filter(({ name }) => sight.fleet.state.clusters.has(name))
+            .map((each) => [each.name, printOf(each)]),
+        ),
+      };
+      const changed = [...now.clusters].flatMap(([name, print]) =>
+        print === seen.clusters.get(name) ? [] : [name],
+      );
+      const isNews = changed.length > 0 || now.fleet !== seen.fleet;
+      if (isNews || Date.now() - spokeAt > IDLE_AFTER) {
+        yield isNews ? { event: 'changed', data: { clusters: changed } } : { event: 'idle', data: {} };
+        spokeAt = Date.now();
+      }
+      seen = now;
+      if (entries.length < BATCH) await sleep(POLL, undefined, { ref: false });
+    }
+  }
+}

@@ -1,0 +1,59 @@
+import { digest } from '#core';
+import { type Connection, hasStatus } from '#kube';
+import { isActivePhase, type Transition } from '#model';
+import type { NodeIdentity } from '#telemetry';
+
+/** Kubernetes keeps the Events of objects that have no namespace here. */
+export const EVENT_NAMESPACE = 'default';
+export const EVENTS_PATH = `/api/v1/namespaces/${EVENT_NAMESPACE}/events`;
+
+/** Events wait behind one another, so that they take little of a cluster's `qps` from real work. */
+const BACKLOG_LIMIT = 5000;
+
+/** What an administrator would look for in `kubectl describe node`. A change that only sets labels leaves nothing. */
+function worthTelling(transition: Transition): [type: string, reason: string, text: string] | undefined {
+  const { from, to, reason = '', message = '' } = transition;
+  if (reason === 'TaintAdded') return ['Warning', reason, `added the taint ${message}.`];
+  if (reason === 'TaintRemoved') return ['Normal', reason, `removed the taint ${message}.`];
+  if (to === 'Degraded' && reason !== 'NodeLost') return ['Warning', reason, `degraded. ${message}`];
+  if (to === 'Done' && (isActivePhase(from) || from === 'Degraded')) return ['Normal', 'ChangeDone', 'done.'];
+  return undefined;
+}
+
+/** Writes Events on Nodes, in the background. They are a courtesy: one that fails is counted and dropped. */
+export class NodeEvents {
+  private backlog = 0;
+  private last = Promise.resolve();
+
+  constructor(
+    private readonly connection: Connection,
+    private readonly dropped: (why: unknown) => void,
+  ) {}
+
+  tell(node: NodeIdentity, transition: Transition): void {
+    const told = worthTelling(transition);
+    if (!told) return;
+    if (this.backlog >= BACKLOG_LIMIT) return this.dropped('too many are waiting');
+    const [type, reason, text] = told;
+    const time = new Date(transition.time);
+    const body = {
+      metadata: { name: `drover.${digest({ node, transition })}` },
+      involvedObject: { apiVersion: 'v1', kind: 'Node', name: node.name, uid: node.uid },
+      type,
+      reason,
+      message: `${transition.key}, commit ${transition.commit}: ${text}`.slice(0, 1000),
+      source: { component: 'drover' },
+      reportingComponent: 'drover',
+      firstTimestamp: time,
+      lastTimestamp: time,
+      count: 1,
+    };
+    this.backlog++;
+    this.last = this.last.then(async () => {
+      await this.connection.send({ method: 'POST', path: EVENTS_PATH, body }).catch((error: unknown) => {
+        if (!hasStatus(error, 409)) this.dropped(error);
+      });
+      this.backlog--;
+    });
+  }
+}

@@ -1,0 +1,45 @@
+import type { RequestRecord } from '#kube';
+import type { ReportStore } from '#store';
+import type { Connector } from '../connector.js';
+import { Alerts, type AlertsContext } from './alerts.js';
+import { ClusterProbe, type ProbeContext, type Probed } from './cluster-probe.js';
+import { EventStream } from './event-stream.js';
+import { Pictures } from './pictures.js';
+
+export interface ObserverContext extends ProbeContext, Omit<AlertsContext, 'pictures' | 'instruments'> {
+  reports: ReportStore;
+  connector: Connector;
+}
+
+/** All that watches the engine and steers nothing. */
+export class Observer {
+  readonly alerts: Alerts;
+  readonly events: EventStream;
+  private readonly probes = new Map<string, ClusterProbe>();
+
+  constructor(private readonly context: ObserverContext) {
+    const { control, reports, connector, journal, telemetry } = context;
+    const pictures = new Pictures(control, reports, connector);
+    this.alerts = new Alerts({ ...context, pictures, instruments: telemetry.instruments });
+    this.events = new EventStream(journal, pictures, this.alerts);
+    const stored = async () => ({ picture: await pictures.take(), alerts: await this.alerts.list() });
+    telemetry.observe(async () => ({
+      queues: new Map([...this.probes].map(([cluster, { probed }]) => [cluster, probed.queueDepth()])),
+      stored: await stored().catch(() => undefined),
+    }));
+  }
+
+  attach(cluster: string, probed: Probed): ClusterProbe {
+    const probe = new ClusterProbe(this.context, cluster, probed);
+    this.probes.set(cluster, probe);
+    return probe;
+  }
+
+  detach(cluster: string): void {
+    this.probes.delete(cluster);
+  }
+
+  requested(cluster: string, call: RequestRecord): void {
+    this.probes.get(cluster)?.requested(call);
+  }
+}

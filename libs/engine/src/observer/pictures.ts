@@ -1,0 +1,78 @@
+import { X509Certificate } from 'node:crypto';
+import { z } from 'zod';
+import { describeRollout, type Fleet, unreachable } from '#core';
+import type { Cluster, KubeContext } from '#model';
+import type { ReportStore } from '#store';
+import type { ClusterPicture, FleetPicture } from '#telemetry';
+import type { Connector } from '../connector.js';
+import type { Control } from '../control.js';
+
+type Validity = ClusterPicture['credential'];
+
+/** Scrapes, alerts and every open event stream share one reading for this long. */
+const SHARED_FOR = 400;
+
+const Claims = z.object({ iat: z.int().optional(), exp: z.int().max(8e12) });
+
+/** Throws if the credential is neither a certificate nor a JSON Web Token with an end. */
+function validityOf({ user }: KubeContext): Validity {
+  const certificate = user['client-certificate-data'];
+  if (certificate) {
+    const { validFrom, validTo } = new X509Certificate(Buffer.from(certificate, 'base64'));
+    return { issuedAt: Date.parse(validFrom), expiresAt: Date.parse(validTo) };
+  }
+  const [, payload = ''] = user.token?.split('.') ?? [];
+  const { iat, exp } = Claims.parse(JSON.parse(Buffer.from(payload, 'base64url').toString()));
+  return { issuedAt: iat && iat * 1000, expiresAt: exp * 1000 };
+}
+
+/** Reads the whole fleet from its summaries, at a cost that does not depend on the number of nodes. */
+export class Pictures {
+  private latest?: { at: number; picture: Promise<FleetPicture> };
+  private readonly validities = new Map<string, { sealed?: string; validity: Validity }>();
+
+  constructor(
+    private readonly control: Control,
+    private readonly reports: ReportStore,
+    private readonly connector: Connector,
+  ) {}
+
+  take(): Promise<FleetPicture> {
+    if (!this.latest || performance.now() - this.latest.at > SHARED_FOR)
+      this.latest = { at: performance.now(), picture: this.read() };
+    return this.latest.picture;
+  }
+
+  private validity(fleet: Fleet, cluster: Cluster): Validity {
+    const sealed = fleet.state.credentials.get(cluster.name);
+    const known = this.validities.get(cluster.name);
+    if (known && known.sealed === sealed) return known.validity;
+    let validity: Validity;
+    try {
+      validity = validityOf(this.connector.contextOf(fleet, cluster));
+    } catch {
+      // An opaque token names no end, and a credential that cannot be opened shows as an unreachable cluster.
+    }
+    this.validities.set(cluster.name, { sealed, validity });
+    return validity;
+  }
+
+  private async read(): Promise<FleetPicture> {
+    await this.control.refresh();
+    const reports = await this.reports.clusters();
+    const [{ fleet, stamp }, now] = [this.control, Date.now()];
+    const clusters = fleet.clusters.map((cluster) => {
+      const report = reports.get(cluster.name);
+      const credential = this.validity(fleet, cluster);
+      return { name: cluster.name, report, credential, unreachable: unreachable(report, now) };
+    });
+    const rollouts = [...fleet.lineages.keys()].flatMap((key) =>
+      fleet.followed(key).flatMap((rollout, index) => {
+        const status = describeRollout(fleet, rollout, reports, now);
+        const forgotten = status.action === 'delete' && status.phase === 'Complete';
+        return forgotten ? [] : [{ ...status, key, current: index === 0 }];
+      }),
+    );
+    return { now, stamp, clusters, rollouts };
+  }
+}

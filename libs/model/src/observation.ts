@@ -1,0 +1,55 @@
+import { z } from 'zod';
+import { PageQuery } from './api.js';
+import { NodePhase } from './node-state.js';
+
+export const AlertName = z.enum([
+  'RolloutHalted',
+  'RolloutStalled',
+  'NodeDegraded',
+  'ClusterUnreachable',
+  'CredentialExpiring',
+  'ApprovalWaiting',
+  'NodeGatedTooLong',
+  'TaintCapReached',
+]);
+export type AlertName = z.infer<typeof AlertName>;
+
+export const Alert = z.object({
+  id: z.string().describe('The same for as long as it fires, and again if it comes back.'),
+  name: AlertName,
+  severity: z.enum(['critical', 'warning', 'info']),
+  summary: z.string(),
+  key: z.string().optional().describe('The resource, as KIND/NAME.'),
+  commit: z.int().optional(),
+  cluster: z.string().optional(),
+  node: z.string().optional(),
+  firedAt: z.int(),
+  resolvedAt: z.int().optional(),
+  traceId: z.string().optional(),
+  page: z.string().describe("Its place in the dashboard, relative to the server's address."),
+});
+export type Alert = z.infer<typeof Alert>;
+
+export const AlertQuery = PageQuery.extend({
+  cursor: z
+    .string()
+    .regex(/^\d{1,15}$/)
+    .optional(),
+  resolved: z.stringbool().optional().describe('Also the last 100 that have resolved.'),
+});
+export type AlertQuery = z.infer<typeof AlertQuery>;
+
+/** The `changed` event of the stream: something that the API shows is new, so what was read should be read again. */
+export interface FleetChange {
+  /** The clusters whose nodes or health changed. */
+  clusters: string[];
+}
+
+/** A node's most pressing phase in any change. A node that no resource selects has none. */
+export const NodeMark = z.object({ name: z.string(), phase: NodePhase.optional() });
+export type NodeMark = z.infer<typeof NodeMark>;
+
+export const Links = z.object({
+  trace: z.string().optional().describe('The address of a trace, with `{traceId}` in place of its id.'),
+});
+export type Links = z.infer<typeof Links>;

@@ -1,0 +1,119 @@
+import { type Alert, type AlertName, millis } from '#model';
+import type { ClusterPicture, FleetPicture, RolloutPicture } from '../picture.js';
+import type { ObserverSettings } from '../settings.js';
+
+export type Subject = Pick<Alert, 'key' | 'commit' | 'cluster' | 'node'>;
+
+/** Something that is so now, and is an alert once it has been so for long enough. */
+export interface Condition extends Subject {
+  name: AlertName;
+  summary: string;
+  /** In milliseconds. */
+  after?: number;
+  /** The wait starts again whenever this changes. */
+  progress?: string;
+}
+
+/** Nodes with an alert of their own, in one rollout and cluster. More would only bury the alert of the halt. */
+const NODES_NAMED = 20;
+/** A short-lived credential is always near its end, and is late only once this share of its life is left. */
+const LAST_SHARE = 0.2;
+
+function clusterConditions(picture: ClusterPicture, now: number, settings: ObserverSettings): Condition[] {
+  const { name: cluster, unreachable, credential, report } = picture;
+  const found: Condition[] = [];
+  if (unreachable) {
+    const summary = `Cluster ${cluster} is unreachable: ${unreachable}.`;
+    found.push({
+      name: 'ClusterUnreachable',
+      cluster,
+      summary,
+      after: millis(settings.DROVER_ALERT_UNREACHABLE),
+    });
+  }
+  if (credential) {
+    const { issuedAt = -Infinity, expiresAt } = credential;
+    const notice = Math.min(millis(settings.DROVER_ALERT_CREDENTIAL), (expiresAt - issuedAt) * LAST_SHARE);
+    const summary = `The credential of ${cluster} ${expiresAt > now ? 'expires' : 'expired'} at ${new Date(expiresAt).toISOString()}.`;
+    if (expiresAt - now < notice) found.push({ name: 'CredentialExpiring', cluster, summary });
+  }
+  for (const node of report?.gated ?? []) {
+    const summary = `${cluster}/${node} has been behind a gate for more than ${settings.DROVER_ALERT_GATED}.`;
+    found.push({
+      name: 'NodeGatedTooLong',
+      cluster,
+      node,
+      summary,
+      after: millis(settings.DROVER_ALERT_GATED),
+    });
+  }
+  return found;
+}
+
+/** What is wrong with a rollout as a whole. A pause, a soak and a wait for approval are all on purpose, so none is a stall. */
+function standstill(rollout: RolloutPicture, now: number, settings: ObserverSettings): Condition[] {
+  const { key, commit, phase, reason, waves, nodes } = rollout;
+  if (phase === 'Halted')
+    return [{ name: 'RolloutHalted', key, commit, summary: `${key} has halted. ${reason}` }];
+  if (phase !== 'Progressing' && phase !== 'Waiting') return [];
+  if (waves.some((wave) => wave.phase === 'AwaitingApproval'))
+    return [{ name: 'ApprovalWaiting', key, commit, summary: `${key}: ${reason}` }];
+  if (waves.some(({ soakEndsAt = 0 }) => soakEndsAt > now)) return [];
+  return [
+    {
+      name: 'RolloutStalled',
+      key,
+      commit,
+      summary: `${key} has finished no node in ${settings.DROVER_ALERT_STALLED}. ${reason}`,
+      after: millis(settings.DROVER_ALERT_STALLED),
+      progress: `${nodes.done}/${nodes.degraded}/${waves.filter(({ openedAt }) => openedAt).length}`,
+    },
+  ];
+}
+
+function inCluster(rollout: RolloutPicture, { name: cluster, report }: ClusterPicture): Condition[] {
+  const { key, commit } = rollout;
+  const about = { key, commit, cluster };
+  const summary = report?.rollouts[commit];
+  const found = (summary?.problems ?? [])
+    .filter(({ phase }) => phase === 'Degraded')
+    .sort((a, b) => (a.node < b.node ? -1 : 1))
+    .slice(0, NODES_NAMED)
+    .map(({ node, reason, message }): Condition => ({
+      ...about,
+      name: 'NodeDegraded',
+      node,
+      summary: `${cluster}/${node} is degraded (${reason}) in ${key}. ${message}`,
+    }));
+  if (summary?.capped)
+    found.push({ ...about, name: 'TaintCapReached', summary: `${key} in ${cluster}: ${summary.capped}` });
+  return found;
+}
+
+/** Clusters that have halted while their rollout goes on, or while they were catching up. */
+function haltedClusters({ key, commit, phase, clusters }: RolloutPicture): Condition[] {
+  if (phase === 'Halted' || phase === 'Aborted') return [];
+  return clusters
+    .filter((cluster) => cluster.phase === 'Halted')
+    .map(({ name: cluster, reason = '' }) => ({
+      name: 'RolloutHalted',
+      key,
+      commit,
+      cluster,
+      summary: `${key} has halted in ${cluster}: ${reason}`,
+    }));
+}
+
+export function conditionsOf(
+  { clusters, rollouts, now }: FleetPicture,
+  settings: ObserverSettings,
+): Condition[] {
+  return [
+    ...clusters.flatMap((cluster) => clusterConditions(cluster, now, settings)),
+    ...rollouts.flatMap((rollout) => [
+      ...(rollout.current ? standstill(rollout, now, settings) : []),
+      ...haltedClusters(rollout),
+      ...clusters.flatMap((cluster) => inCluster(rollout, cluster)),
+    ]),
+  ];
+}

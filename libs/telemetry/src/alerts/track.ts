@@ -1,0 +1,71 @@
+import type { Alert, AlertName } from '#model';
+import type { Condition, Subject } from './conditions.js';
+
+/** Alerts that fired or resolved together, on their way to one sink. */
+export interface Notice {
+  id: string;
+  sink: string;
+  at: number;
+  alerts: Alert[];
+}
+
+/** All that is stored of alerts, format version 1. An alert and the duty to send it are saved in one write. */
+export interface AlertState {
+  v: 1;
+  /** Since when each condition that needs time has held. */
+  waits: Record<string, { since: number; progress?: string }>;
+  firing: Alert[];
+  /** Newest first. */
+  resolved: Alert[];
+  outbox: Notice[];
+}
+
+export const noAlerts = (): AlertState => ({ v: 1, waits: {}, firing: [], resolved: [], outbox: [] });
+
+const RESOLVED_KEPT = 100;
+
+const SEVERITY: Record<AlertName, Alert['severity']> = {
+  RolloutHalted: 'critical',
+  ClusterUnreachable: 'critical',
+  RolloutStalled: 'warning',
+  NodeDegraded: 'warning',
+  CredentialExpiring: 'warning',
+  NodeGatedTooLong: 'warning',
+  TaintCapReached: 'warning',
+  ApprovalWaiting: 'info',
+};
+
+function pageOf({ key, cluster = '', node }: Subject): string {
+  if (node !== undefined) return `#/clusters/${cluster}/nodes/${node}`;
+  return key === undefined ? `#/clusters/${cluster}` : `#/rollouts/${key}`;
+}
+
+/** The alerts that follow from what is so now, and those of them that have just fired or resolved. */
+export function track(
+  state: AlertState,
+  conditions: readonly Condition[],
+  now: number,
+): { state: AlertState; changed: Alert[] } {
+  const waits: AlertState['waits'] = {};
+  const firing = new Map<string, Alert>();
+  const earlier = new Map(state.firing.map((alert) => [alert.id, alert]));
+  for (const { after = 0, progress, ...condition } of conditions) {
+    const { name, commit, cluster, node } = condition;
+    const id = [name, commit, cluster, node].filter((part) => part !== undefined).join('/');
+    const known = state.waits[id];
+    const wait = known && known.progress === progress ? known : { since: now, progress };
+    if (after > 0) waits[id] = wait;
+    if (now - wait.since < after) continue;
+    const fresh = { id, severity: SEVERITY[name], firedAt: now, page: pageOf(condition) };
+    firing.set(id, { ...fresh, ...earlier.get(id), ...condition });
+  }
+  const fired = [...firing.values()].filter(({ id }) => !earlier.has(id));
+  const ended = state.firing
+    .filter(({ id }) => !firing.has(id))
+    .map((alert) => ({ ...alert, resolvedAt: now }));
+  const resolved = [...ended, ...state.resolved].slice(0, RESOLVED_KEPT);
+  return {
+    state: { ...state, waits, firing: [...firing.values()], resolved },
+    changed: [...fired, ...ended],
+  };
+}

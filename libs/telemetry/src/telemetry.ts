@@ -1,0 +1,111 @@
+import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { getBooleanFromEnv, getNumberFromEnv } from '@opentelemetry/core';
+import { PrometheusSerializer } from '@opentelemetry/exporter-prometheus';
+import {
+  defaultResource,
+  detectResources,
+  envDetector,
+  resourceFromAttributes,
+} from '@opentelemetry/resources';
+import {
+  MeterProvider,
+  type MetricProducer,
+  MetricReader,
+  PeriodicExportingMetricReader,
+} from '@opentelemetry/sdk-metrics';
+import { fleetGauges, type Readings } from './metrics/gauges.js';
+import { createInstruments, type Instruments } from './metrics/instruments.js';
+import { chosenIds } from './traces/span.js';
+
+type Signal = 'TRACES' | 'METRICS';
+
+/** A dead collector holds up the end of the process for no longer than this. */
+const FLUSH_LIMIT = 3000;
+/** Series of one instrument: a few for each cluster. */
+const SERIES_LIMIT = 20_000;
+
+const otlpSetting = (env: NodeJS.ProcessEnv, signal: Signal, name: string) =>
+  env[`OTEL_EXPORTER_OTLP_${signal}_${name}`] || env[`OTEL_EXPORTER_OTLP_${name}`];
+
+const isExported = (env: NodeJS.ProcessEnv, signal: Signal) =>
+  Boolean(otlpSetting(env, signal, 'ENDPOINT')) &&
+  env[`OTEL_${signal}_EXPORTER`] !== 'none' &&
+  !getBooleanFromEnv('OTEL_SDK_DISABLED');
+
+async function metricExporter(protocol: string | undefined) {
+  if (protocol === 'grpc') return import('@opentelemetry/exporter-metrics-otlp-grpc');
+  if (protocol === 'http/json') return import('@opentelemetry/exporter-metrics-otlp-http');
+  return import('@opentelemetry/exporter-metrics-otlp-proto');
+}
+
+class ScrapeReader extends MetricReader {
+  protected onForceFlush = () => Promise.resolve();
+  protected onShutdown = () => Promise.resolve();
+}
+
+export interface Telemetry {
+  /** Whether spans go anywhere. If not, the work of making them is saved. */
+  tracing: boolean;
+  instruments: Instruments;
+  /** Names the source of the gauges, which is asked at each scrape and export. */
+  observe(read: () => Promise<Readings>): void;
+  /** Every metric, in Prometheus's text format. */
+  scrape(): Promise<string>;
+  stop(): Promise<void>;
+}
+
+/** Sets up metrics, and the export of whatever `env` gives an OTLP endpoint for. */
+export async function startTelemetry(env: NodeJS.ProcessEnv): Promise<Telemetry> {
+  const resource = defaultResource()
+    .merge(resourceFromAttributes({ 'service.name': 'drover', 'service.instance.id': randomUUID() }))
+    .merge(detectResources({ detectors: [envDetector] }));
+  let read: (() => Promise<Readings>) | undefined;
+  // Made afresh each time, unlike an observable gauge, so that a series ends with its cluster or rollout.
+  const gauges: MetricProducer = {
+    async collect() {
+      const metrics = read ? fleetGauges(await read(), Date.now()) : [];
+      return {
+        resourceMetrics: { resource, scopeMetrics: [{ scope: { name: 'drover' }, metrics }] },
+        errors: [],
+      };
+    },
+  };
+  const scraper = new ScrapeReader({ metricProducers: [gauges] });
+  const readers: MetricReader[] = [scraper];
+  if (isExported(env, 'METRICS')) {
+    const { OTLPMetricExporter } = await metricExporter(otlpSetting(env, 'METRICS', 'PROTOCOL'));
+    readers.push(
+      new PeriodicExportingMetricReader({
+        exporter: new OTLPMetricExporter(),
+        exportIntervalMillis: getNumberFromEnv('OTEL_METRIC_EXPORT_INTERVAL'),
+        metricProducers: [gauges],
+      }),
+    );
+  }
+  const views = [{ instrumentName: '*', aggregationCardinalityLimit: SERIES_LIMIT }];
+  const meters = new MeterProvider({ resource, readers, views });
+
+  // Unless it is given empty lists, the SDK exports metrics and logs of its own accord.
+  const traceOptions = { autoDetectResources: false, metricReaders: [], logRecordProcessors: [] };
+  const traces = isExported(env, 'TRACES')
+    ? new (await import('@opentelemetry/sdk-node')).NodeSDK({
+        ...traceOptions,
+        resource,
+        idGenerator: chosenIds,
+      })
+    : undefined;
+  traces?.start();
+
+  const serializer = new PrometheusSerializer(undefined, false, undefined, true, true);
+  return {
+    tracing: traces !== undefined,
+    instruments: createInstruments(meters.getMeter('drover')),
+    observe: (source) => void (read = source),
+    scrape: async () => serializer.serialize((await scraper.collect()).resourceMetrics),
+    async stop() {
+      const flushed = Promise.allSettled([traces?.shutdown(), meters.shutdown()]);
+      await Promise.race([flushed, sleep(FLUSH_LIMIT, undefined, { ref: false })]);
+    },
+  };
+}

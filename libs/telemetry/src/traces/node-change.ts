@@ -1,0 +1,134 @@
+import { SpanKind } from '@opentelemetry/api';
+import { type Commit, isActivePhase, type JournalEntry, type NodePhase, type Transition } from '#model';
+import { commitSpan } from './rollout.js';
+import { derivedSpan, derivedTraceId, type FinishedSpan } from './span.js';
+
+export interface NodeIdentity {
+  cluster: string;
+  name: string;
+  uid: string;
+}
+
+/** One node's stay in one phase of one change. */
+export interface Stay {
+  at: number;
+  phase: NodePhase;
+  since: number;
+}
+
+export interface KubeCall {
+  method: string;
+  path: string;
+  /** 0 when no answer came. */
+  status: number;
+  start: number;
+  end: number;
+}
+
+export const changeTraceId = (node: NodeIdentity, { at }: Pick<Transition, 'at'>): string =>
+  derivedTraceId(node.uid, at);
+
+const rootOf = (node: NodeIdentity, change: Pick<Transition, 'at'>) =>
+  derivedSpan(changeTraceId(node, change));
+
+/** One write may add several taints at one moment, so `message`, which names the taint, is part of the id. */
+const spanOf = (node: NodeIdentity, stay: Stay, message = '') =>
+  derivedSpan(changeTraceId(node, stay), stay.phase, stay.since, message);
+
+const nodeAttributes = ({ cluster, name, uid }: NodeIdentity) => ({
+  'k8s.cluster.name': cluster,
+  'k8s.node.name': name,
+  'k8s.node.uid': uid,
+});
+
+const changeAttributes = (node: NodeIdentity, { key, commit }: Transition) => ({
+  ...nodeAttributes(node),
+  'drover.resource': key,
+  'drover.commit': commit,
+});
+
+/** Whether the node is through with the change, at least until someone asks again. */
+export const isOutcome = ({
+  from = 'Pending',
+  to = 'Pending',
+}: Partial<Pick<Transition, 'from' | 'to'>>): boolean =>
+  !isActivePhase(to) && (to !== 'Pending' || isActivePhase(from));
+
+/** Each transition opens a phase. An active phase gets its span when it ends; any other has no length and gets it at once. */
+export function phaseSpans(node: NodeIdentity, transition: Transition): FinishedSpan[] {
+  const { at, from, to, time, since = time, reason, message } = transition;
+  const attributes = changeAttributes(node, transition);
+  const shared = {
+    parent: rootOf(node, transition),
+    end: time,
+    error: to === 'Degraded' ? reason : undefined,
+  };
+  const spans: FinishedSpan[] = [];
+  if (isActivePhase(from))
+    spans.push({
+      ...shared,
+      name: from,
+      id: spanOf(node, { at, phase: from, since }),
+      start: since,
+      attributes,
+    });
+  if (!isActivePhase(to))
+    spans.push({
+      ...shared,
+      name: to,
+      id: spanOf(node, { at, phase: to, since: time }, message),
+      start: time,
+      attributes: { ...attributes, 'drover.reason': reason, 'drover.message': message },
+    });
+  return spans;
+}
+
+/**
+ * The root, from the change's first transition to its first outcome, both as the node's journal has them.
+ * A later outcome, as after a retry, adds phases under the same root and gives nothing here.
+ */
+export function changeSpan(
+  node: NodeIdentity,
+  outcome: Transition,
+  journal: readonly JournalEntry[],
+  commit: Commit | undefined,
+): FinishedSpan[] {
+  const id = rootOf(node, outcome);
+  const entries = journal.filter(({ traceId }) => traceId === id.traceId);
+  const first = entries.find(isOutcome);
+  if (first?.time !== outcome.time || first.to !== outcome.to || first.message !== outcome.message) return [];
+  return [
+    {
+      name: 'node change',
+      id,
+      link: commit && commitSpan(commit),
+      start: entries[0]?.time ?? outcome.time,
+      end: outcome.time,
+      attributes: changeAttributes(node, outcome),
+      error: outcome.to === 'Degraded' ? outcome.reason : undefined,
+    },
+  ];
+}
+
+export function callSpan(
+  node: NodeIdentity,
+  stay: Stay & { message?: string },
+  call: KubeCall,
+): FinishedSpan {
+  const { method, path, status, start, end } = call;
+  const template = path.replace(/\/(nodes|namespaces|pods|configmaps)\/[^/]+/g, '/$1/{name}');
+  return {
+    name: `${method} ${template}`,
+    parent: spanOf(node, stay, stay.message),
+    kind: SpanKind.CLIENT,
+    start,
+    end,
+    attributes: {
+      ...nodeAttributes(node),
+      'http.request.method': method,
+      'http.response.status_code': status || undefined,
+      'url.path': path,
+    },
+    error: status === 0 || status >= 400 ? String(status || 'no answer') : undefined,
+  };
+}
