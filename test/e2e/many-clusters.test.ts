@@ -99,8 +99,8 @@ test('a watch that is reset, expires or goes silent is replaced by one watch, an
   proxy.silenceWatches();
   await eu.nodes.host('node-1').setReady(false);
   await consistently(() => expect(proxy.requests.filter(isNodeWrite)).toEqual([]), 2500);
-  await drover.apply(reboot('kernel'));
-  const { reason } = await drover.until(KEY, 'Waiting');
+  await drover.apply(reboot('kernel', { nodes: { matchLabels: { 'kubernetes.io/hostname': 'node-2' } } }));
+  const { reason } = await drover.until(KEY, ({ phase }) => phase !== 'Progressing');
   expect(reason).toMatch(/maxUnavailable.*node-1/);
   expect(await eu.history.mostAtOnce(({ state }) => state?.active)).toBe(0);
 });

@@ -124,7 +124,7 @@ test('each way of failing on a host is named, keeps its cordon, and is not tried
   await eu.nodes.add('exits-0', { behaviour: { reboot: 'ignored' } });
   await eu.nodes.add('no-image', { behaviour: { imagePullError: true } });
   await eu.nodes.add('refuses', { behaviour: { failTask: 'systemd is not there' } });
-  await eu.nodes.add('relapses', { behaviour: { notReadyAfter: 1000 } });
+  const relapses = await eu.nodes.add('relapses');
   const drover = await serve(4);
   const rollout = {
     maxNodes: 4,
@@ -133,6 +133,8 @@ test('each way of failing on a host is named, keeps its cordon, and is not tried
     timeouts: { start: '1s', reboot: '5s' },
   };
   await drover.apply(reboot('kernel', { rollout }));
+  await eventually(async () => (await eu.state('relapses'))?.active?.phase === 'Verifying');
+  await relapses.setReady(false);
 
   const { problems } = await drover.until(
     KEY,

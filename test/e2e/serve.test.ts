@@ -1,10 +1,10 @@
 import { once } from 'node:events';
-import { readdir, readFile, stat } from 'node:fs/promises';
+import { readdir, readFile, rm, stat } from 'node:fs/promises';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
 import { expect, test } from '@jest/globals';
-import { freePort } from '#sandbox';
+import { freePort, startRedis } from '#sandbox';
 import {
   descendantsOf,
   eventually,
@@ -86,6 +86,15 @@ test('its own Redis is started again after a crash', async () => {
   await eventually(async () => expect(await survivorsOf(redis)).toEqual([]));
   await eventually(async () => expect(await drover.commits()).toHaveLength(1));
   expect(drover.logs).toContain('is being started again');
+});
+
+test('a folder whose lock has lapsed is still refused while its Redis lives, as when its owner is suspended', async () => {
+  const dir = await stack.folder();
+  const first = await startRedis({ dir });
+  await rm(join(dir, 'redis.lock'), { recursive: true });
+  await expect(startRedis({ dir })).rejects.toThrow('Another Drover is using');
+  await first.stop();
+  await (await startRedis({ dir })).stop();
 });
 
 test('with another encryption key a cluster is reported, and its credential is not lost', async () => {
