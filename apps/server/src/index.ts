@@ -27,6 +27,7 @@ export async function startServer(
     redisUrl: settings.DROVER_REDIS_URL,
     encryptionKey: Buffer.from(settings.DROVER_ENCRYPTION_KEY, 'base64'),
     runner: { script: await readFile(RUNNER, 'utf8'), image: settings.DROVER_RUNNER_IMAGE },
+    targets: settings.DROVER_TARGETS,
     leaseDuration: millis(settings.DROVER_LEASE),
     secondPerson: settings.DROVER_SECOND_PERSON,
     tags: {

@@ -1,7 +1,8 @@
 import { z } from 'zod';
-import { describeFinding, DroverError, findingsOf, millis, PositiveDuration } from '#model';
+import { describeFinding, DroverError, findingsOf, millis, PositiveDuration, Target } from '#model';
 import { ObserverSettings } from '#telemetry';
 import { accessSettings } from './settings/access.js';
+import { yamlList } from './settings/yaml-list.js';
 
 /** The server's environment variables. */
 export const Environment = z.object({
@@ -26,6 +27,9 @@ export const Environment = z.object({
   DROVER_LEASE: PositiveDuration.default('10s')
     .refine((lease) => millis(lease) >= 1000, 'must be 1s or more')
     .describe('How long a cluster stays with a replica that has died.'),
+  DROVER_TARGETS: yamlList(Target).describe(
+    'What gates and hooks may call: a YAML list of `{name, url, headers}`.',
+  ),
   ...accessSettings,
   DROVER_TAG_INTERVAL: PositiveDuration.default('5m')
     .refine((interval) => millis(interval) >= 1000, 'must be 1s or more')

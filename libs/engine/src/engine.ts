@@ -1,6 +1,6 @@
 import type { Sight } from '#core';
 import { kinds } from '#kinds';
-import { messageOf } from '#model';
+import { messageOf, type Target } from '#model';
 import { ControlStore, Database, Journal, ReportStore, Vault } from '#store';
 import type { Log, ObserverSettings, Telemetry } from '#telemetry';
 import { Connector } from './connector.js';
@@ -9,6 +9,7 @@ import { type TagOptions, Tags } from './images/tags.js';
 import { Observer } from './observer/observer.js';
 import { Ownership } from './owner/ownership.js';
 import { JobQueue, type QueueFactory } from './queues.js';
+import { Referee } from './referee.js';
 import { RolloutJobs } from './rollout-jobs.js';
 import { Clusters } from './service/clusters.js';
 import { Nodes } from './service/nodes.js';
@@ -21,6 +22,7 @@ export interface EngineOptions {
   redisUrl: string;
   encryptionKey: Buffer;
   runner: Runner;
+  targets: Target[];
   /** In milliseconds. */
   leaseDuration: number;
   /** Whether a wave's approval must come from someone other than the commit's author. */
@@ -56,12 +58,13 @@ export class Engine {
     const vault = new Vault(options.encryptionKey);
     const connector = new Connector(vault);
     const reports = new ReportStore(database);
+    const referee = new Referee(options.targets);
     const queueConnection = database.connection({ maxRetriesPerRequest: null });
     const openQueue: QueueFactory = (queue) => new JobQueue(queueConnection, log, queue);
 
     this.controlStore = new ControlStore(database);
     const control = (this.control = new Control(this.controlStore, kinds, log));
-    const rollouts = (this.rolloutJobs = new RolloutJobs(control, reports, openQueue));
+    const rollouts = (this.rolloutJobs = new RolloutJobs(control, reports, referee, openQueue));
     const journal = (this.journal = new Journal(database));
     this.observer = new Observer({ ...options, database, control, reports, journal, connector });
     this.ownership = new Ownership({
@@ -70,6 +73,7 @@ export class Engine {
       connector,
       control,
       rollouts,
+      referee,
       openQueue,
       runner,
       leaseDuration,
@@ -77,7 +81,8 @@ export class Engine {
     });
     this.tokens = new Tokens(control);
     this.tags = new Tags(control, database, connector, options.tags, log);
-    this.resources = new Resources(control, reports, this.tags);
+    const targets = options.targets.map(({ name }) => name);
+    this.resources = new Resources(control, reports, this.tags, targets);
     this.rollouts = new Rollouts(control, reports, options.secondPerson);
     this.clusters = new Clusters(control, reports, vault, connector);
     this.nodes = new Nodes(control, reports, this.journal, connector);

@@ -1,20 +1,24 @@
-import { decideRollout, same } from '#core';
+import { type GateCheck, recordAnswer, stepRollouts } from '#core';
 import type { ReportStore } from '#store';
 import type { Control } from './control.js';
 import type { JobQueue, QueueFactory } from './queues.js';
+import type { Referee } from './referee.js';
 
 /** Wake-ups this close together share a job, which reads every cluster's summary whichever of them asked. */
 const GATHER = 15;
+const DROVER = { author: 'drover' };
 
 /** Moves rollouts through their waves. Any replica may run any of these jobs, since each is one compare-and-set. */
 export class RolloutJobs {
   private readonly queue: JobQueue;
   private readonly due = new Set<string>();
+  private readonly asking = new Set<string>();
   private timer?: NodeJS.Timeout;
 
   constructor(
     private readonly control: Control,
     private readonly reports: ReportStore,
+    private readonly referee: Referee,
     openQueue: QueueFactory,
   ) {
     this.queue = openQueue({ name: 'rollouts', concurrency: 1, run: ({ name }) => this.run(name) });
@@ -36,15 +40,24 @@ export class RolloutJobs {
   }
 
   async run(key: string): Promise<void> {
-    await this.control.transact({ author: 'drover' }, async (transaction) => {
-      if (!transaction.fleet.lineages.has(key)) return;
-      const reports = await this.reports.clusters();
-      for (const stored of transaction.fleet.followed(key)) {
-        const { rollout, journal } = decideRollout(transaction.fleet, stored, reports, Date.now());
-        if (!same(stored, rollout)) transaction.putRollout(rollout);
-        transaction.journal.push(...journal);
-      }
-    });
+    const checks = await this.control.transact(DROVER, async (transaction) =>
+      transaction.fleet.lineages.has(key)
+        ? stepRollouts(transaction, key, await this.reports.clusters())
+        : [],
+    );
+    for (const check of checks) void this.ask(check);
+  }
+
+  /** A slow gate holds up no job. If its answer cannot be stored, the next job finds it still due. */
+  private async ask(check: GateCheck): Promise<void> {
+    const id = `${check.commit} ${check.wave} ${check.id}`;
+    if (this.asking.has(id)) return;
+    this.asking.add(id);
+    const answer = await this.referee.gate(check);
+    await this.control
+      .transact(DROVER, (transaction) => recordAnswer(transaction, check, answer))
+      .catch(() => undefined);
+    this.asking.delete(id);
   }
 
   close(): void {

@@ -1,8 +1,19 @@
-import { type Node, type NodeWrite, TASK_LABEL, TASK_NAMESPACE, type TaskPod, type Workload } from '#model';
+import {
+  budgetsOver,
+  type DisruptionBudget,
+  type EvictionRefusal,
+  overlapping,
+  type Node,
+  type NodeWrite,
+  TASK_LABEL,
+  TASK_NAMESPACE,
+  type TaskPod,
+  type Workload,
+} from '#model';
 import { type Connection, hasStatus } from './connection.js';
 import { type Collection, list } from './list.js';
 import { nodePatch } from './node-patch.js';
-import { trimNode, trimTaskPod, trimWorkload, type WireNode, type WirePod } from './objects.js';
+import { trimBudget, trimNode, trimTaskPod, trimWorkload, type WireNode, type WirePod } from './objects.js';
 
 const TASKS = `/api/v1/namespaces/${TASK_NAMESPACE}`;
 
@@ -57,32 +68,52 @@ export class ClusterApi {
     );
   }
 
-  /** The pods on a node, but for Drover's own. */
-  async workloads(node: string): Promise<Workload[]> {
-    const query = { fieldSelector: `spec.nodeName=${node}` };
+  /**
+   * The pods on a node, but for Drover's own. A `cached` list comes from the API server's index by node, which is
+   * cheap in any size of cluster but may be a moment old.
+   */
+  async workloads(node: string, cached = false): Promise<Workload[]> {
+    const query = { fieldSelector: `spec.nodeName=${node}`, resourceVersion: cached ? '0' : undefined };
     const { items } = await list(this.connection, { path: '/api/v1/pods', query, trim: trimWorkload });
     return items.filter(({ namespace, labels }) => namespace !== TASK_NAMESPACE || !(TASK_LABEL in labels));
   }
 
-  /** Returns why the API server would not evict the pod, if it would not. */
-  async evict({ namespace, name, uid }: Workload): Promise<string | undefined> {
-    const body = {
+  async disruptionBudgets(namespace?: string): Promise<DisruptionBudget[]> {
+    const path = `/apis/policy/v1/${namespace ? `namespaces/${namespace}/` : ''}poddisruptionbudgets`;
+    return (await list(this.connection, { path, trim: trimBudget })).items;
+  }
+
+  /** Returns why the pod is not leaving, if it is not. `force` deletes it, which no disruption budget can refuse. */
+  async evict(
+    pod: Workload,
+    options: { gracePeriod?: number; force: boolean },
+  ): Promise<EvictionRefusal | undefined> {
+    const { namespace, name, uid } = pod;
+    const path = `/api/v1/namespaces/${namespace}/pods/${name}`;
+    const gracePeriodSeconds =
+      options.gracePeriod === undefined ? undefined : Math.max(1, Math.ceil(options.gracePeriod / 1000));
+    const deleteOptions = { preconditions: { uid }, gracePeriodSeconds };
+    const eviction = {
       apiVersion: 'policy/v1',
       kind: 'Eviction',
       metadata: { namespace, name },
-      deleteOptions: { preconditions: { uid } },
+      deleteOptions,
     };
     try {
-      await this.connection.send({
-        method: 'POST',
-        path: `/api/v1/namespaces/${namespace}/pods/${name}/eviction`,
-        body,
-      });
+      await this.connection.send(
+        options.force
+          ? { method: 'DELETE', path, body: deleteOptions }
+          : { method: 'POST', path: `${path}/eviction`, body: eviction },
+      );
       return undefined;
     } catch (error) {
       if (hasStatus(error, 404, 409)) return undefined;
       if (!hasStatus(error, 400, 403, 429, 500) || error.throttled) throw error;
-      return error.causes[0]?.message ?? error.message;
+      // The API server refuses a pod that has two budgets with a 500, and names neither.
+      const budgets = error.status === 500 ? budgetsOver(pod, await this.disruptionBudgets(namespace)) : [];
+      return budgets.length > 1
+        ? { why: overlapping(budgets), final: true }
+        : { why: error.causes[0]?.message ?? error.message };
     }
   }
 

@@ -1,5 +1,5 @@
-import type { V1ContainerStatus, V1Node, V1Pod } from '@kubernetes/client-node';
-import type { Node, TaskPod, Workload } from '#model';
+import type { V1ContainerStatus, V1Node, V1Pod, V1PodDisruptionBudget } from '@kubernetes/client-node';
+import type { DisruptionBudget, LabelSelector, Node, TaskPod, Workload } from '#model';
 
 /** The client's types as they are on the wire, where times are text. */
 export type Wire<Value> = Value extends Date
@@ -79,5 +79,15 @@ export function trimWorkload({ metadata = {}, spec, status }: WirePod): Workload
     volumes: spec?.volumes?.filter((volume) => volume.persistentVolumeClaim ?? volume.ephemeral).length ?? 0,
     finished: status?.phase === 'Succeeded' || status?.phase === 'Failed',
     deleting: Boolean(metadata.deletionTimestamp),
+  };
+}
+
+export function trimBudget({ metadata = {}, spec, status }: Wire<V1PodDisruptionBudget>): DisruptionBudget {
+  const { namespace = '', name = '' } = metadata;
+  return {
+    namespace,
+    name,
+    selector: spec?.selector as LabelSelector | undefined,
+    allowed: status?.disruptionsAllowed ?? 0,
   };
 }

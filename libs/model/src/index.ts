@@ -16,3 +16,4 @@ export * from './report.js';
 export * from './resource.js';
 export * from './selector.js';
 export * from './task.js';
+export * from './targets.js';

@@ -96,6 +96,9 @@ export const budgetsOver = (
     (budget) => budget.namespace === namespace && budget.selector && selects(budget.selector, labels),
   );
 
+export const overlapping = (budgets: readonly DisruptionBudget[]): string =>
+  `it is under more than one disruption budget (${budgets.map(({ name }) => name).join(', ')}), which the eviction API refuses`;
+
 /** Why the API server would not evict a pod. */
 export interface EvictionRefusal {
   why: string;

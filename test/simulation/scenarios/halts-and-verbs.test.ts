@@ -12,7 +12,7 @@ function failing(paths: string[], rollout = {}, clusters = ['eu']) {
 
 test('when node 90 of 100 fails, no further node starts', () => {
   const world = fleetOf({ eu: { nodes: 100 } });
-  world.host('eu/n90').fault = 'never-returns';
+  world.host(world.hosts().sort()[89] ?? '').fault = 'never-returns';
   world.apply(manifest(KERNEL, { rollout: { maxNodes: 1 } }));
   world.settle();
   expect(world.status(KERNEL)).toMatchObject({

@@ -38,14 +38,14 @@ test('a reboot rolls through a canary, a soak and an approval, one node at a tim
    693s #1 approve
    693s #1 WaveOpened
    693s prod #1 ClusterReleased
-   693s prod/n1 #1 Pending > Draining
-   704s prod/n1 #1 Draining > Rebooting
-   737s prod/n1 #1 Rebooting > Verifying
-   797s prod/n1 #1 Verifying > Done
-   797s prod/n2 #1 Pending > Draining
-   797s prod/n2 #1 Draining > Rebooting
-   830s prod/n2 #1 Rebooting > Verifying
-   890s prod/n2 #1 Verifying > Done
+   693s prod/n2 #1 Pending > Draining
+   693s prod/n2 #1 Draining > Rebooting
+   726s prod/n2 #1 Rebooting > Verifying
+   786s prod/n2 #1 Verifying > Done
+   786s prod/n1 #1 Pending > Draining
+   797s prod/n1 #1 Draining > Rebooting
+   830s prod/n1 #1 Rebooting > Verifying
+   890s prod/n1 #1 Verifying > Done
    890s #1 WaveEnded
    890s #1 Ended"
   `);

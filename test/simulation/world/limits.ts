@@ -16,9 +16,10 @@ function isHeld(fleet: Fleet, cluster: Cluster, rollout: Rollout): boolean {
 export function limitsOf(fleet: Fleet, cluster: Cluster, forgiven: ReadonlyMap<string, number>): Limits {
   const rollouts: Record<number, RolloutLimits> = {};
   for (const rollout of [...fleet.lineages.keys()].flatMap((key) => fleet.followed(key))) {
-    const { maxNodes, halt } = fleet.policy(rollout);
+    const { maxNodes, groups, halt } = fleet.policy(rollout);
     rollouts[rollout.commit] = {
-      maxNodes,
+      // Groups have budgets of their own, which the scenarios about them check.
+      maxNodes: groups.length > 0 ? undefined : maxNodes,
       degradedPerCluster: halt.degradedPerCluster,
       forgivenAt: forgiven.get(rollout.key),
       held: isHeld(fleet, cluster, rollout),

@@ -1,5 +1,5 @@
 import { type DrainProgress, type DrainRequest, hasWork, type NodeDecision, planDrain } from '#core';
-import type { Node } from '#model';
+import type { EvictionRefusal, Node } from '#model';
 import { nodePatch } from '../../../libs/kube/src/node-patch.js';
 import type { Routine } from './clock.js';
 import type { Owner } from './owner.js';
@@ -40,20 +40,17 @@ export class NodeJob {
     owner.see({ node });
   }
 
-  private *drain({ since }: DrainRequest): Routine<DrainProgress> {
+  private *drain(request: DrainRequest): Routine<DrainProgress> {
     const workloads = () => this.owner.api.hosts.get(this.name)?.workloads;
     const at = this.owner.surroundings.clock.now;
-    const { evict, waitFor } = planDrain(yield* this.read(() => workloads()?.list() ?? []));
-    const remaining: DrainProgress['remaining'] = waitFor.map(({ workload, why }) => ({
-      pod: `${workload.namespace}/${workload.name}`,
-      why,
-    }));
-    for (const { namespace, name, uid } of evict)
-      remaining.push({ pod: `${namespace}/${name}`, why: yield* this.write(() => workloads()?.evict(uid)) });
-    return { since, at, remaining };
+    const plan = planDrain(yield* this.read(() => workloads()?.list() ?? []), request);
+    const refusals = new Map<string, EvictionRefusal | undefined>();
+    for (const { uid } of plan.remove)
+      refusals.set(uid, yield* this.write(() => workloads()?.evict(uid, request.mode === 'force')));
+    return plan.conclude(at, refusals);
   }
 
-  private *carryOut(node: Node, { write, launch, drain, spent }: NodeDecision): Routine {
+  private *carryOut(node: Node, { write, launch, drain, hook, spent }: NodeDecision): Routine {
     const { owner, name } = this;
     const { api } = owner;
     if (write) {
@@ -69,6 +66,10 @@ export class NodeJob {
       owner.memoOf(node).launched = launch.pod;
     }
     if (drain) owner.memoOf(node).drain = yield* this.drain(drain);
+    if (hook) {
+      const { clock, referee } = owner.surroundings;
+      owner.memoOf(node).answer = { id: hook.id, at: clock.now, ...referee.hook(hook, name) };
+    }
     for (const pod of spent) {
       yield* this.write(() => api.deletePod(pod.name));
       owner.forgetPod(pod);

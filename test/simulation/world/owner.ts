@@ -8,6 +8,7 @@ import {
   type Fleet,
   grantFor,
   hasWork,
+  type HookAnswer,
   type NodeDecision,
   ordersFor,
   reportId,
@@ -19,6 +20,7 @@ import type { ControlState, Node, NodeReport, TaskPod } from '#model';
 import type { ApiServer, WatchEvent } from './api-server.js';
 import type { Clock, Routine, Timer } from './clock.js';
 import { NodeJob, RequestFailure } from './node-job.js';
+import type { Referee } from './referee.js';
 import type { ClusterRecords, Store } from './store.js';
 import type { Weather } from './weather.js';
 
@@ -26,6 +28,7 @@ export interface Surroundings {
   readonly clock: Clock;
   readonly weather: Weather;
   readonly store: Store;
+  readonly referee: Referee;
   readonly fleet: Fleet;
   summaryChanged(): void;
 }
@@ -34,6 +37,7 @@ export interface Surroundings {
 interface Memo {
   launched?: string;
   drain?: DrainProgress;
+  answer?: HookAnswer;
   fault?: string;
   wake?: Timer;
   working?: boolean;
@@ -57,6 +61,7 @@ export class Owner {
   private watcher?: (event: WatchEvent) => void;
   private clusterJobDue = false;
   private lingers = false;
+  private windowOpens?: Timer;
 
   constructor(
     readonly api: ApiServer,
@@ -163,7 +168,7 @@ export class Owner {
     const node = this.nodes.get(name);
     if (!node) return undefined;
     const memo = this.memoOf(node);
-    const { launched, drain, fault } = memo;
+    const { launched, drain, answer, fault } = memo;
     const input = {
       node,
       orders: this.orders,
@@ -173,6 +178,7 @@ export class Owner {
       previous: this.tally.reports.get(name),
       launched,
       drain,
+      answer,
       fault,
     };
     // A job decides again what was decided a moment ago. Deciding is pure, and most of what a seed costs.
@@ -262,7 +268,17 @@ export class Owner {
   private runClusterJob(): void {
     const { orders, tally, records, surroundings } = this;
     const unreachable = this.watcher ? undefined : 'its API server does not answer';
-    const { grants, summary } = decideCluster({ orders, tally, now: surroundings.clock.now, unreachable });
+    const { grants, summary, wakeAt } = decideCluster({
+      orders,
+      tally,
+      now: surroundings.clock.now,
+      unreachable,
+    });
+    delete this.windowOpens?.action;
+    if (wakeAt)
+      this.windowOpens = surroundings.clock.after(wakeAt - surroundings.clock.now, () =>
+        this.queueClusterJob(),
+      );
     if (!unreachable) records.grants = new Map(tally.grants);
     // The store takes a grant only if the control state is still as it was read.
     for (const grant of this.control === surroundings.store.control ? grants : []) {

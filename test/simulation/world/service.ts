@@ -1,25 +1,29 @@
 import {
   type ClusterReports,
-  decideRollout,
   describeRollout,
   Fleet,
   type Kinds,
-  same,
+  recordAnswer,
+  stepRollouts,
   Transaction,
 } from '#core';
-import type { ClusterReport } from '#model';
+import type { ClusterReport, Rollout } from '#model';
 import type { ApiServer } from './api-server.js';
 import type { Clock, Timer } from './clock.js';
 import { limitsOf } from './limits.js';
 import { Owner, type Surroundings } from './owner.js';
+import { agreeable } from './referee.js';
 import { Store } from './store.js';
 import type { Weather } from './weather.js';
+
+const TICK = 30_000;
 
 /** Drover as a whole: the store, an owner for each registered cluster, and the rollout job. */
 export class Service implements Surroundings {
   store = new Store();
   fleet: Fleet;
   readonly owners = new Map<string, Owner>();
+  readonly referee = agreeable();
   running = true;
   private rolloutJob?: Timer;
   /** By resource: when someone last accepted, retried or skipped its failures. */
@@ -95,19 +99,28 @@ export class Service implements Surroundings {
   }
 
   private runRolloutJob(): void {
-    const { reports, fleet } = this;
+    const { reports } = this;
     const { now } = this.clock;
-    for (const stored of [...fleet.lineages.keys()].flatMap((key) => fleet.followed(key))) {
+    for (const key of this.fleet.lineages.keys()) {
       // As in the engine, a rollout that is over is looked at only when a cluster reports a halt.
-      const halts = [...reports.values()].some(({ rollouts }) => rollouts[stored.commit]?.halt);
-      if (stored.state !== 'running' && !halts) continue;
-      const { rollout, journal } = decideRollout(this.fleet, stored, reports, now);
-      if (!same(rollout, stored)) {
-        this.transact((transaction) => {
-          transaction.putRollout(rollout);
-          transaction.journal.push(...journal);
-        }, 'drover');
+      const due = ({ state, commit }: Rollout) =>
+        state === 'running' || [...reports.values()].some(({ rollouts }) => rollouts[commit]?.halt);
+      if (!this.fleet.followed(key).some(due)) continue;
+      for (const check of this.transact((transaction) => stepRollouts(transaction, key, reports), 'drover')) {
+        this.transact(
+          (transaction) => recordAnswer(transaction, check, { ...this.referee.gate(check), at: now }),
+          'drover',
+        );
       }
+      const rollout = this.fleet.current(key);
+      if (rollout.state !== 'running' || rollout.halt) continue;
+      const { gates, calendar } = this.fleet.policy(rollout);
+      // The engine looks every second. Here that is done only where something depends on it, so the clock can run out.
+      if (
+        gates.length > 0 ||
+        [calendar, ...this.fleet.clusters].some(({ windows, freezes }) => windows ?? freezes)
+      )
+        this.queueRolloutJob(now + TICK);
       const soaking = Object.values(rollout.waves).some((wave) => wave.settledAt && !wave.endedAt);
       for (const { soakEndsAt = 0 } of soaking
         ? describeRollout(this.fleet, rollout, reports, now).waves

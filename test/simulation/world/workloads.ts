@@ -1,4 +1,4 @@
-import { isReady, type Workload } from '#model';
+import { type EvictionRefusal, isReady, type Workload } from '#model';
 import type { ApiServer } from './api-server.js';
 import type { Clock } from './clock.js';
 
@@ -7,6 +7,8 @@ export interface WorkloadOptions extends Partial<Workload> {
   grace?: number;
   /** Why its eviction is refused, for as long as this is set. */
   protectedBy?: string;
+  /** The refusal is one that no waiting would end. */
+  unevictable?: boolean;
 }
 
 export type SimulatedWorkload = Workload & WorkloadOptions;
@@ -29,7 +31,7 @@ export class Workloads {
     const uid = `${name}-${this.api.nextVersion()}`;
     const flags = { volumes: 0, mirror: false, emptyDir: false, finished: false, deleting: false };
     const controller = { kind: 'ReplicaSet', uid: name };
-    const pod = {
+    const pod: SimulatedWorkload = {
       namespace: 'default',
       name,
       uid,
@@ -40,15 +42,16 @@ export class Workloads {
       ...options,
     };
     this.pods.add(pod);
-    if (!pod.mirror && !pod.finished && pod.controller.kind !== 'DaemonSet')
+    if (!pod.mirror && !pod.finished && pod.controller?.kind !== 'DaemonSet')
       this.api.record({ type: 'pod', pod: { name: uid, node: this.node } });
     return pod;
   }
 
   /** Returns why not, if the eviction is refused. */
-  evict(uid: string): string | undefined {
+  evict(uid: string, force = false): EvictionRefusal | undefined {
     const pod = [...this.pods].find((each) => each.uid === uid);
-    if (!pod || pod.protectedBy) return pod?.protectedBy;
+    if (!pod) return undefined;
+    if (pod.protectedBy && !force) return { why: pod.protectedBy, final: pod.unevictable };
     pod.deleting = true;
     this.shutDown(pod);
     return undefined;

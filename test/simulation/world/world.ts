@@ -181,7 +181,7 @@ export class World {
     const [cluster = '', name = ''] = path.split('/');
     const report = this.drover.store.of(cluster).reports.get(name);
     if (!report) throw new Error(`Drover has not seen ${path}.`);
-    return explainNode(report, this.drover.reports.get(cluster), this.clock.now);
+    return explainNode(report, this.drover.reports.get(cluster), this.clock.now, (key) => this.status(key));
   }
 
   /** What the invariant checker finds in the history of every cluster. */

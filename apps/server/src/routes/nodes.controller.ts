@@ -44,8 +44,12 @@ export class NodesController {
   @NeedsInClusters('viewer')
   @ApiOperation({ summary: 'What a node is doing, why, and what it did' })
   @ApiOkResponse({ standardSchema: NodeExplanation })
-  explain(@Param('cluster') cluster: string, @Param('node') node: string): Promise<NodeExplanation> {
-    return this.engine.nodes.explain(cluster, node);
+  explain(
+    @Author() caller: Caller,
+    @Param('cluster') cluster: string,
+    @Param('node') node: string,
+  ): Promise<NodeExplanation> {
+    return this.engine.nodes.explain(caller, cluster, node);
   }
 
   @Get('clusters/:cluster/nodes/:node/task-logs')

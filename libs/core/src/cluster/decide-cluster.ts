@@ -8,7 +8,8 @@ import {
 } from '#model';
 import { QUEUED } from '../node/line.js';
 import { listed, plural } from '../words.js';
-import { admit, maxUnavailable, selectedCount } from './admission.js';
+import { type Admission, admit } from './admission.js';
+import { maxUnavailable, selectedCount } from './budgets.js';
 import { type Assignment, assignmentsOf, type ClusterOrders } from './orders.js';
 import type { Queue, Tally } from './tally.js';
 
@@ -18,13 +19,13 @@ export interface ClusterInput {
   now: number;
   /** Why the view of the cluster is not current, if it is not. */
   unreachable?: string;
-  /** The view is not current only because its first list is still on its way. */
-  connecting?: boolean;
 }
 
 export interface ClusterDecision {
   grants: Grant[];
   summary: ClusterSummary;
+  /** When a closed window may have opened. */
+  wakeAt?: number;
 }
 
 const PROBLEMS_SHOWN = 100;
@@ -36,9 +37,10 @@ function standingsIn(
   commit: number,
   phase: string,
   limit = Infinity,
+  group = 'phase',
 ): [node: string, Standing][] {
   const found: [string, Standing][] = [];
-  for (const id of tally.nodes(`${commit}:phase`, phase)) {
+  for (const id of tally.nodes(`${commit}:${group}`, phase)) {
     const standing = tally.standing(id, commit);
     if (standing && found.push([tally.reports.get(id)?.name ?? id, standing]) >= limit) break;
   }
@@ -76,7 +78,7 @@ function haltOf(
   { revision: { commit }, policy }: Assignment,
   blamed: [string, Standing][],
 ): string | undefined {
-  const { tally, now, unreachable, connecting } = input;
+  const { tally, now, unreachable } = input;
   const threshold = resolveCount(policy.halt.degradedPerCluster, selectedCount(tally, commit));
   if (blamed.length >= threshold) {
     const nodes = listed(
@@ -85,7 +87,7 @@ function haltOf(
     );
     return `${plural(blamed.length, 'degraded node')}, where degradedPerCluster is ${threshold}: ${nodes}.`;
   }
-  if (!unreachable || connecting) return undefined;
+  if (!unreachable) return undefined;
   const [overdue] =
     standingsIn(tally, commit, 'active').find(([, { deadline = Infinity }]) => deadline <= now) ?? [];
   return overdue && `it was unreachable when the deadline of ${overdue} passed.`;
@@ -107,7 +109,8 @@ function summarise(input: ClusterInput, assignment: Assignment): RolloutSummary 
   const settled = new Set([...(progress.accepted ?? []), ...(progress.retried ?? [])]);
   const blamed = degraded.filter(([, { failure = '', forgiven }]) => !forgiven && !settled.has(failure));
   // A node that is about to be tried again keeps its wave open, although its write has yet to land.
-  const retrying = degraded.filter(
+  const failed = [...degraded, ...standingsIn(tally, commit, 'setAside', Infinity, 'set')];
+  const retrying = failed.filter(
     ([node, { failure = '' }]) => progress.retried?.includes(failure) && tally.reports.get(node)?.ready,
   );
   const problems = [...degraded, ...standingsIn(tally, commit, 'excused', PROBLEMS_SHOWN)]
@@ -126,7 +129,7 @@ function summarise(input: ClusterInput, assignment: Assignment): RolloutSummary 
     open: count('set', 'open') + retrying.length,
     done: count('set', 'done'),
     short: count('set', 'short'),
-    failures: degraded.map(([, { failure = '' }]) => failure),
+    failures: failed.map(([, { failure = '' }]) => failure),
     blamed: blamed.length,
     problems,
     counts: Object.fromEntries(
@@ -149,7 +152,9 @@ export function decideCluster(input: ClusterInput): ClusterDecision {
     rollouts[assignment.revision.commit] = summary;
     if (summary.halt && assignment.state !== 'aborted') halting.add(assignment.revision.commit);
   }
-  const { grants, refusals } = unreachable ? { grants: [], refusals: [] } : admit(orders, tally, halting);
+  const { grants, refusals, wakeAt }: Admission = unreachable
+    ? { grants: [], refusals: new Map() }
+    : admit(orders, tally, halting, input.now);
   for (const [commit, refusal] of refusals) {
     const summary = rollouts[commit];
     if (!summary || grants.some((grant) => grant.commit === commit)) continue;
@@ -161,6 +166,7 @@ export function decideCluster(input: ClusterInput): ClusterDecision {
   const size = (value: string) => tally.nodes('node', value).size;
   return {
     grants,
+    wakeAt,
     summary: {
       unreachable,
       nodes: size('inService') + size('new'),

@@ -1,6 +1,15 @@
-import { type Grant, isActivePhase, type NodeReport, type PlaceRequest, type Standing } from '#model';
+import {
+  type Grant,
+  isActivePhase,
+  type NodeReport,
+  type Place,
+  type PlaceRequest,
+  type Standing,
+  WORK_LANE,
+} from '#model';
 import { reportId } from '../node/history.js';
 import { GATE_LANE } from '../node/marks.js';
+import { ON_PURPOSE } from '../node/line.js';
 
 /** Nodes in one queue are alike in all that admission looks at, so it need only look at queues. */
 export interface Queue extends PlaceRequest {
@@ -11,21 +20,40 @@ export interface Queue extends PlaceRequest {
 type Tag = readonly [group: string, value: string];
 
 const NONE: ReadonlySet<string> = new Set();
-const ON_PURPOSE = new Set(['Skipped', 'Ignored']);
+/** Each group of a rollout has a lane of its own for work. */
+export const laneTag = ({ lane, group }: Place): string =>
+  lane === WORK_LANE && group !== undefined ? `${lane} ${group}` : lane;
 
-function standingTags(standing: Standing, { isNew, gone }: NodeReport, granted: boolean): Tag[] {
-  const { commit, phase, member, reason = '', behind, behindWave, counts = [] } = standing;
-  const active = isActivePhase(phase) || (granted && phase === 'Pending');
+function standingTags(standing: Standing, { isNew, gone, holds }: NodeReport, granted: boolean): Tag[] {
+  const {
+    commit,
+    phase,
+    member,
+    reason = '',
+    behind,
+    behindWave,
+    counts = [],
+    group = '',
+    zone = '',
+    touched,
+  } = standing;
+  // A node that waits for its pods without a place is still in service, and nothing is being done to it.
+  const idle = phase === 'WaitingForPods' && !holds.some((place) => place.commit === commit);
+  const pending = idle || (phase === 'Pending' && !granted);
+  const active = !pending && (isActivePhase(phase) || phase === 'Pending');
   const tags: Tag[] = [
-    [`${commit}:phase`, active ? 'active' : phase.toLowerCase()],
+    [`${commit}:phase`, active ? 'active' : pending ? 'pending' : phase.toLowerCase()],
     ...counts.map((name): Tag => [`${commit}:count`, name]),
   ];
-  if (isNew || gone) tags.push([`${commit}:set`, 'outOfService']);
-  if (phase === 'Pending' && !granted) tags.push([`${commit}:waiting`, reason]);
+  if (!isNew && !gone) tags.push([`${commit}:group`, group]);
+  if (!isNew && phase === 'Done' && touched)
+    tags.push([`${commit}:proved`, group], [`${commit}:begun`, zone]);
+  if (phase === 'Excused' && standing.failure) tags.push([`${commit}:set`, 'setAside']);
+  if (pending) tags.push([`${commit}:waiting`, reason]);
   if (behind !== undefined && behindWave && member) tags.push([`${commit}:behind`, String(behind)]);
   if (!member) return tags;
   if (phase === 'Done') tags.push([`${commit}:set`, 'done']);
-  else if (active || phase === 'Pending') tags.push([`${commit}:set`, 'open']);
+  else if (active || pending) tags.push([`${commit}:set`, 'open']);
   else if (phase === 'Degraded' || !ON_PURPOSE.has(reason)) tags.push([`${commit}:set`, 'short']);
   return tags;
 }
@@ -46,7 +74,10 @@ function tagsOf(report: NodeReport, grant: Grant | undefined): Tag[] {
   if (!isNew) {
     if (unavailable) tags.push(['node', 'unavailable']);
     if (unavailable && controlPlane) tags.push(['node', 'controlPlaneDown']);
-    for (const { key, lane } of holds) tags.push([`${key}:lane`, lane]);
+    for (const place of holds) {
+      tags.push([`${place.key}:lane`, laneTag(place)]);
+      if (place.lane === WORK_LANE && place.zone !== undefined) tags.push([`${place.key}:zone`, place.zone]);
+    }
   }
   if (!grant)
     for (const request of requests)
@@ -64,6 +95,8 @@ export class Tally {
   private readonly granted = new Map<string, Grant>();
   private readonly index = new Map<string, Map<string, Set<string>>>();
 
+  private readonly sorted = new WeakMap<ReadonlySet<string>, string[]>();
+
   get reports(): ReadonlyMap<string, NodeReport> {
     return this.byId;
   }
@@ -72,13 +105,25 @@ export class Tally {
     return this.granted;
   }
 
-  /** The ids of the nodes with a tag, in the order in which they got it. */
+  /** The ids of the nodes with a tag. */
   nodes(group: string, value: string): ReadonlySet<string> {
     return this.index.get(group)?.get(value) ?? NONE;
   }
 
   group(group: string): ReadonlyMap<string, ReadonlySet<string>> {
     return this.index.get(group) ?? new Map();
+  }
+
+  /** A queue's nodes by name. It is sorted again only when a node has joined it. */
+  *queued(id: string): Generator<string> {
+    const nodes = this.nodes('queue', id);
+    const order = this.sorted.get(nodes) ?? [...nodes].sort().reverse();
+    this.sorted.set(nodes, order);
+    while (order.length > 0 && !nodes.has(order.at(-1) ?? '')) order.pop();
+    for (let index = order.length - 1; index >= 0; index--) {
+      const node = order[index] ?? '';
+      if (nodes.has(node)) yield node;
+    }
   }
 
   standing(id: string, commit: number): Standing | undefined {
@@ -113,7 +158,7 @@ export class Tally {
     return report ? tagsOf(report, this.granted.get(id)) : [];
   }
 
-  /** Tags that a node keeps are left in place, so that it keeps its turn in its queue. */
+  /** Tags that a node keeps are left in place, so that summaries keep their order and queues stay sorted. */
   private retag(id: string, change: () => void): void {
     const before = this.tags(id);
     change();
@@ -127,7 +172,9 @@ export class Tally {
     }
     for (const [group, value] of after) {
       const values = this.index.get(group) ?? new Map<string, Set<string>>();
-      this.index.set(group, values.set(value, (values.get(value) ?? new Set<string>()).add(id)));
+      const nodes = values.get(value) ?? new Set<string>();
+      if (!nodes.has(id)) this.sorted.delete(nodes);
+      this.index.set(group, values.set(value, nodes.add(id)));
     }
   }
 }

@@ -9,6 +9,7 @@ import {
   resourceKey,
   type RollbackOptions,
   type Rollout,
+  type RolloutSettings,
   selects,
 } from '#model';
 import { digest, same } from '../digest.js';
@@ -21,6 +22,8 @@ type Result = ApplyResult['results'][number];
 export interface ApplyOptions {
   message?: string;
   force?: boolean;
+  /** The names in the server's settings that gates and hooks may use. */
+  targets?: readonly string[];
   /** How each resource's nodes are counted now, for kinds that refuse some edits. */
   counts?: (key: string) => Readonly<Record<string, number>>;
 }
@@ -74,6 +77,29 @@ function requirePolicy(fleet: Fleet, resource: Resource): void {
     'invalid',
     `${keyOf(resource)} names the RolloutPolicy "${rollout}", which does not exist. Apply it first, or with it.`,
   );
+}
+
+/** Refuses a `rollout` block that could not do what it says. */
+function checkSettings(fleet: Fleet, resource: Resource, targets: readonly string[] | undefined): void {
+  const given = resource.kind === 'RolloutPolicy' ? resource.spec : specOf(resource).rollout;
+  const { gates = [], hooks = {}, onHalt }: RolloutSettings = typeof given === 'object' ? given : {};
+  const used = [
+    ...gates.flatMap(({ prometheus, webhook }) => prometheus ?? webhook ?? []),
+    ...Object.values(hooks),
+  ];
+  const unknown = targets && used.find(({ target }) => !targets.includes(target));
+  if (unknown) {
+    throw new DroverError(
+      'invalid',
+      `${keyOf(resource)} names the target "${unknown.target}", which the server's DROVER_TARGETS lacks (it has: ${targets.join(', ') || 'none'}).`,
+    );
+  }
+  if (onHalt === 'rollback' && fleet.kinds.get(resource.kind)?.irreversible) {
+    throw new DroverError(
+      'invalid',
+      `${keyOf(resource)} has onHalt: rollback, but a ${resource.kind} cannot be undone.`,
+    );
+  }
 }
 
 function applyCluster(
@@ -132,6 +158,7 @@ function applyResource(
   const key = keyOf(resource);
   const [latest, before] = [fleet.latest.get(key), fleet.live(key)];
   if (before && same(before.resource, resource)) return 'unchanged';
+  checkSettings(fleet, resource, options.targets);
   const rolls = fleet.kinds.has(resource.kind);
   const sameContent = before && contentOf(before.resource) === contentOf(resource);
   if (rolls && latest && !sameContent) checkEdit(fleet, resource, latest, options);

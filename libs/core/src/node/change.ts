@@ -5,23 +5,24 @@ import type { Policy } from '../fleet/policy.js';
 import type { Demand, Step } from '../kind.js';
 import { span } from '../words.js';
 import type { Draft } from './draft.js';
-import { followDrain } from './drain.js';
-import { degrade, finish, stepBack } from './outcome.js';
+import { consult } from './hooks.js';
+import { degrade, finish, setAside, stepBack } from './outcome.js';
 import { stamp, type Subject } from './subject.js';
 import { followTask, podName, timeoutOf } from './task.js';
+import { vacate, waitForPods } from './vacate.js';
 
 export const laneOf = (step: Step | undefined): string => step?.lane?.name ?? WORK_LANE;
 
 /** Takes the node's one active change through its phases, as far as the evidence allows. */
 export class ChangeRun {
-  private readonly draft: Draft;
-  private readonly policy: Policy;
+  readonly draft: Draft;
+  readonly policy: Policy;
   private readonly demand: Demand;
 
   constructor(
     private readonly subject: Subject,
-    private readonly revision: Revision,
-    private readonly active: ActiveChange,
+    readonly revision: Revision,
+    readonly active: ActiveChange,
     private readonly subjects: readonly Subject[],
     /** The phase that the node is leaving, if the change begins with this decision. */
     private from?: 'Pending' | 'Degraded',
@@ -54,12 +55,16 @@ export class ChangeRun {
       unready: (!draft.ready && draft.gated) || undefined,
     };
     draft.state.active = active;
-    return new ChangeRun(subject, revision, active, subjects, start.place ? 'Pending' : 'Degraded');
+    return new ChangeRun(subject, revision, active, subjects, start.touched ? 'Degraded' : 'Pending');
   }
 
-  private enter(phase: ActiveChange['phase'], deadline: number): void {
+  isIn(phase: ActiveChange['phase']): boolean {
+    return !this.from && this.active.phase === phase;
+  }
+
+  enter(phase: ActiveChange['phase'], deadline: number): void {
     const { active, draft, from } = this;
-    if (from ?? active.phase !== phase) {
+    if (!this.isIn(phase)) {
       draft.transition(this.revision, from ?? active.phase, phase, {
         since: from ? undefined : active.since,
       });
@@ -76,8 +81,18 @@ export class ChangeRun {
     outcome();
   }
 
-  private fail(reason: string, message: string): void {
+  fail(reason: string, message: string): void {
     this.end(() => degrade(this.subject, this.revision, reason, message));
+  }
+
+  /** Excuses the node, to be caught up later. A host that is half changed cannot be left so, and is degraded. */
+  setAside(reason: string, message: string): void {
+    if (this.active.touched ?? this.active.inherited) this.fail(reason, message);
+    else this.end(() => setAside(this.subject, this.revision, reason, message));
+  }
+
+  stepBack(): void {
+    this.end(() => stepBack(this.subject, this.revision));
   }
 
   /** From here on the node holds this commit, and cannot go back to the one before. */
@@ -152,21 +167,6 @@ export class ChangeRun {
     this.launch(active.intent, step);
   }
 
-  /** Returns whether the node is empty. */
-  private drain(): boolean {
-    const { draft, active } = this;
-    if (active.drained) return true;
-    if (this.from || active.phase !== 'Draining' || !draft.holdsCordon(active.key)) {
-      draft.claimCordon(active.key);
-      this.enter('Draining', draft.now + this.policy.timeouts.drain);
-    }
-    const state = followDrain(draft, active);
-    if (typeof state === 'object')
-      this.fail('DrainTimeout', `The drain did not finish in time. ${state.timedOut}`);
-    if (state === 'drained') active.drained = true;
-    return state === 'drained';
-  }
-
   /** Work that the reboot has undone is done again before any pod returns, so it takes over the cordon. */
   private handOnCordon(): void {
     if (!this.active.rebooted || !this.draft.holdsCordon(this.active.key)) return;
@@ -202,8 +202,7 @@ export class ChangeRun {
     if (active.readySince === undefined) {
       if (!draft.ready && !active.unready) {
         // A restarted kubelet or runtime takes a while, but no longer than a reboot would.
-        if (this.from || active.phase !== 'Verifying')
-          this.enter('Verifying', draft.now + policy.timeouts.reboot);
+        if (!this.isIn('Verifying')) this.enter('Verifying', draft.now + policy.timeouts.reboot);
         if (draft.reached(active.deadline))
           this.fail('NotReadyAfterChange', 'The node did not become Ready after the change.');
         return;
@@ -216,8 +215,9 @@ export class ChangeRun {
         'NotReadyAfterChange',
         `The node stopped being Ready ${span(draft.now - active.readySince)} after the change.`,
       );
-    } else if (draft.reached(active.deadline)) {
-      this.complete();
+    } else if (active.asking || draft.reached(active.deadline)) {
+      const returned = active.cordonedAt !== undefined || active.rebooted !== undefined;
+      if (!returned || consult(this, 'afterReturn')) this.complete();
     }
   }
 
@@ -237,8 +237,13 @@ export class ChangeRun {
       return;
     }
     delete active.readySince;
-    if (!this.covers(step)) this.end(() => stepBack(this.subject, this.revision));
-    else if (!step.drain || this.drain()) this.intend(step);
+    if (!this.covers(step)) {
+      // A node that waits for its pods uncordoned holds no place, and asks for one when they have ended.
+      const waits = step.drain && !active.place && !active.touched;
+      if (!waits || waitForPods(this)) this.stepBack();
+    } else if (!step.drain || vacate(this)) {
+      this.intend(step);
+    }
   }
 
   /** A node that comes back after it was given up on is verified like any other. */

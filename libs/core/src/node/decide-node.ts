@@ -3,10 +3,12 @@ import { isSkipped } from '../cluster/orders.js';
 import type { Revision } from '../fleet/fleet.js';
 import { ChangeRun } from './change.js';
 import { Draft, type Effects, type NodeInput } from './draft.js';
-import { type Line, lineUp, requestFor } from './line.js';
+import { type Line, lineUp } from './line.js';
+import { isBeingRemoved } from './holding.js';
 import { foldMarks } from './marks.js';
 import { finish, stepBack } from './outcome.js';
 import { reportOf, unreadableReport } from './report.js';
+import { requestFor, survey } from './request.js';
 import { blankState, readState } from './state.js';
 import { stamp, type Subject, subjectsOf } from './subject.js';
 import { podName } from './task.js';
@@ -24,8 +26,8 @@ export interface NodeDecision extends Effects {
   transitions: Transition[];
 }
 
-export const hasWork = ({ write, launch, drain, spent }: NodeDecision): boolean =>
-  Boolean(write ?? launch ?? drain) || spent.length > 0;
+export const hasWork = ({ write, launch, drain, hook, spent }: NodeDecision): boolean =>
+  Boolean(write ?? launch ?? drain ?? hook) || spent.length > 0;
 
 /** Why a change that has not touched the host must give up its place, if it must. */
 function reasonToYield(
@@ -40,11 +42,11 @@ function reasonToYield(
   if (goal.hold) return goal.hold;
   if (subject.demand(revision) !== (active?.demand ?? 'wanted'))
     return because('Unselected', 'The node is no longer selected.');
-  if (subject.ignored || isSkipped(goal.assignment, draft.node.name))
+  if (subject.ignored || isBeingRemoved(draft.node) || isSkipped(goal.assignment, draft.node.name))
     return because('Excused', 'The node is to be left out.');
   if (!draft.ready && !active?.unready)
     return because('NodeDown', 'The node stopped being Ready before its host was touched.');
-  if (active?.phase === 'Draining' && !draft.holdsCordon(subject.key))
+  if (active?.cordonedAt !== undefined && !draft.holdsCordon(subject.key))
     return because('Uncordoned', 'Someone else uncordoned the node.');
   const urgent =
     line.head && line.head.subject.order.priority < order.priority ? line.head.revision : undefined;
@@ -83,12 +85,20 @@ function startChange(draft: Draft, subjects: readonly Subject[]): Line {
     if (free) finish(subject, revision, subject.demand(revision));
   const { head } = line;
   const { grant } = draft;
-  if (!head || !grant || grant.withdrawn || draft.state.active) return line;
+  if (!head || draft.state.active) return line;
+  if (survey(head)?.awaited.length && !head.assignment.policy.drain.waitForPods?.cordon) {
+    ChangeRun.begin(head.subject, head.revision, subjects, {}).advance();
+    return line;
+  }
+  if (!grant || grant.withdrawn) return line;
   const { key, commit, lane, cordon, needsRoom } = requestFor(head);
   const granted =
     grant.key === key && grant.commit === commit && grant.lane === lane && grant.cordon === cordon;
-  if (granted && (grant.needsRoom || !needsRoom))
+  if (granted && (grant.needsRoom || !needsRoom)) {
+    // A look that the last owner took is not worth repeating once the place is given.
+    delete draft.effects.drain;
     ChangeRun.begin(head.subject, head.revision, subjects, { place: { lane, cordon } }).advance();
+  }
   return line;
 }
 

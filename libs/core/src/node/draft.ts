@@ -14,6 +14,7 @@ import {
 } from '#model';
 import type { ClusterOrders } from '../cluster/orders.js';
 import type { DrainProgress, DrainRequest } from './drain.js';
+import type { HookAnswer, HookCall } from './hooks.js';
 
 /** Everything that a node's decision may look at. */
 export interface NodeInput {
@@ -26,6 +27,7 @@ export interface NodeInput {
   /** The last task pod that Drover created for the node, which tells a deleted pod from one never made. */
   launched?: string;
   drain?: DrainProgress;
+  answer?: HookAnswer;
   /** What Drover last reported of this node. */
   previous?: NodeReport;
   /** Why the node's last job failed, if it did. */
@@ -43,6 +45,7 @@ export interface Launch {
 export interface Effects {
   launch?: Launch;
   drain?: DrainRequest;
+  hook?: HookCall;
   /** A failed task whose output is to be kept before its pod goes. */
   output?: { pod: string; task: string; text: string };
   /** The decision degrades the node, so it must be made again from a fresh read. */

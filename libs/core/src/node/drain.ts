@@ -1,64 +1,131 @@
-import type { ActiveChange, Workload } from '#model';
+import { type EvictionRefusal, selects, type Workload } from '#model';
+import type { DrainPolicy } from '../fleet/policy.js';
 import { listed, plural } from '../words.js';
 import type { Draft } from './draft.js';
 
-/** Asks the engine for one round of a drain: list the node's pods, and evict those that `planDrain` names. */
+/** Asks the engine for one round with a node's pods: list them, and remove those that `planDrain` names. */
 export interface DrainRequest {
-  /** When the phase began, which ties each round to it. */
-  since: number;
+  /** The same for every round of one drain, or of one wait. */
+  id: string;
+  /** `look` removes nothing, and `force` deletes where `evict` would ask. */
+  mode: 'look' | 'evict' | 'force';
+  policy: DrainPolicy;
+  previous?: DrainProgress;
 }
 
 /** What the last round found. */
 export interface DrainProgress {
-  since: number;
+  id: string;
   at: number;
-  /** Each pod that has yet to leave, with why if the API server said. */
+  /** Each pod that has yet to leave, with why if that is known. */
   remaining: { pod: string; why?: string }[];
+  /** The pods that `waitForPods` selects. */
+  awaited: string[];
+  /** Why no amount of waiting would empty the node. */
+  hopeless?: string;
+  /** How many persistent volumes the pods that stay have. */
+  volumes: number;
+  /** The pods of the first round, and by controller how many that came later have been evicted. */
+  original: string[];
+  returns: Record<string, number>;
 }
 
 export interface DrainPlan {
-  evict: Workload[];
-  /** Pods that hold up the drain but are not to be evicted. */
-  waitFor: { workload: Workload; why: string }[];
+  remove: Workload[];
+  /** The round's outcome, given what the API server refused, by pod UID. */
+  conclude(at: number, refusals: ReadonlyMap<string, EvictionRefusal | undefined>): DrainProgress;
 }
 
+/** A controller whose pods tolerate the cordon would be fought for ever. */
+const RETURNS_EVICTED = 3;
+
+const nameOf = ({ namespace, name }: Workload) => `${namespace}/${name}`;
+
 /** DaemonSet pods would come straight back, mirror pods cannot be evicted, and finished pods run nothing. */
-const stays = ({ controller, mirror, finished }: Workload) =>
+export const stays = ({ controller, mirror, finished }: Workload): boolean =>
   mirror || finished || controller?.kind === 'DaemonSet';
 
-export function planDrain(workloads: readonly Workload[]): DrainPlan {
-  const leaving = workloads.filter((workload) => !stays(workload));
-  return {
-    evict: leaving.filter(({ deleting }) => !deleting),
+/** Why the policy forbids evicting a pod, if it does. */
+export function forbidden(pod: Workload, policy: DrainPolicy): string | undefined {
+  if (pod.emptyDir && policy.emptyDir === 'block')
+    return 'it has an emptyDir volume, and drain.emptyDir is block';
+  return !pod.controller && policy.unmanaged === 'block'
+    ? 'no controller would replace it, and drain.unmanaged is block'
+    : undefined;
+}
+
+export const isAwaited = (pod: Workload, { waitForPods }: DrainPolicy): boolean =>
+  waitForPods !== undefined && !pod.finished && selects(waitForPods.selector, pod.labels);
+
+export function planDrain(
+  workloads: readonly Workload[],
+  { id, mode, policy, previous }: DrainRequest,
+): DrainPlan {
+  const leaving = workloads.filter((pod) => !stays(pod));
+  const awaited = workloads.filter((pod) => isAwaited(pod, policy)).map(nameOf);
+  const original = mode === 'look' ? [] : (previous?.original ?? leaving.map(({ uid }) => uid));
+  const returns = { ...previous?.returns };
+  const returnOf = ({ uid, controller }: Workload) => (original.includes(uid) ? undefined : controller?.uid);
+  const spared = (pod: Workload) => {
     // An evicted pod still runs until its grace period is over.
-    waitFor: leaving
-      .filter(({ deleting }) => deleting)
-      .map((workload) => ({ workload, why: 'shutting down' })),
+    if (pod.deleting) return 'shutting down';
+    if ((returns[returnOf(pod) ?? ''] ?? 0) >= RETURNS_EVICTED)
+      return 'its controller keeps putting it back, because it tolerates the cordon';
+    return mode === 'force' ? undefined : forbidden(pod, policy);
+  };
+  const reasons = new Map(leaving.map((pod) => [pod, spared(pod)]));
+  const remove = mode === 'look' || awaited.length > 0 ? [] : leaving.filter((pod) => !reasons.get(pod));
+  return {
+    remove,
+    conclude(at, refusals) {
+      for (const controller of remove.flatMap((pod) => (refusals.get(pod.uid) ? [] : (returnOf(pod) ?? []))))
+        returns[controller] = (returns[controller] ?? 0) + 1;
+      const stuck = leaving.find(({ uid }) => refusals.get(uid)?.final);
+      return {
+        id,
+        at,
+        remaining: leaving.map((pod) => ({
+          pod: nameOf(pod),
+          why: reasons.get(pod) ?? refusals.get(pod.uid)?.why,
+        })),
+        awaited,
+        hopeless:
+          stuck && `The pod ${nameOf(stuck)} cannot be evicted: ${refusals.get(stuck.uid)?.why ?? ''}.`,
+        volumes: workloads.reduce((sum, pod) => sum + (stays(pod) && !pod.finished ? pod.volumes : 0), 0),
+        original,
+        returns,
+      };
+    },
   };
 }
 
-export function describeDrain({ remaining }: DrainProgress): string {
-  const pods = remaining.map(({ pod, why }) => (why ? `${pod} (${why})` : pod));
+export function describeDrain({ node }: Draft, { remaining, volumes }: DrainProgress): string {
+  if (remaining.length === 0) {
+    return node.volumes.length > volumes
+      ? `Volumes are still attached: ${listed(node.volumes, node.volumes.length)}.`
+      : 'Its pods are gone.';
+  }
+  const pods = remaining
+    .toSorted((a, b) => Number(!a.why) - Number(!b.why))
+    .map(({ pod, why }) => (why ? `${pod} (${why})` : pod));
   return `${plural(pods.length, 'pod')} yet to leave: ${listed(pods, pods.length)}.`;
 }
 
-export const drainProgress = ({ input }: Draft, active: ActiveChange): DrainProgress | undefined =>
-  input.drain?.since === active.since ? input.drain : undefined;
+export const describeAwaited = ({ awaited }: DrainProgress): string =>
+  `${plural(awaited.length, 'pod')} that must not be interrupted (${listed(awaited, awaited.length)})`;
 
-/** Follows a drain round by round. It has timed out only if a round after the deadline says so. */
-export function followDrain(
+/** The last round under this id. Another is asked for if there is none, or once the time that `again` gives has come. */
+export function poll(
   draft: Draft,
-  active: ActiveChange,
-): 'drained' | 'draining' | { timedOut: string } {
-  const progress = drainProgress(draft, active);
-  if (progress?.remaining.length === 0) return 'drained';
-  if (draft.reached(active.deadline)) {
-    if (progress && progress.at >= active.deadline) return { timedOut: describeDrain(progress) };
-    if (draft.input.fault) return { timedOut: draft.input.fault };
-  }
-  // Most pods leave within moments; one that a budget holds is asked about less and less often.
-  const pause = progress ? Math.min(5000, Math.max(250, (progress.at - active.since) / 4)) : 0;
-  if (!progress || draft.reached(Math.min(progress.at + pause, active.deadline)))
-    draft.effects.drain = { since: active.since };
-  return 'draining';
+  request: Omit<DrainRequest, 'previous'>,
+  again?: (last: DrainProgress) => number | undefined,
+): DrainProgress | undefined {
+  const previous = draft.input.drain?.id === request.id ? draft.input.drain : undefined;
+  const next = previous ? again?.(previous) : 0;
+  if (next !== undefined && draft.reached(next)) draft.effects.drain = { ...request, previous };
+  return previous;
 }
+
+/** Most waits are over within moments, so one that lasts is asked about less and less often. */
+export const slowing = (since: number, last: number, longest: number): number =>
+  last + Math.min(longest, Math.max(250, (last - since) / 4));

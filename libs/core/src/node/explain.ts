@@ -1,4 +1,10 @@
-import { type ClusterReport, isActivePhase, type NodeReport, type Standing } from '#model';
+import {
+  type ClusterReport,
+  isActivePhase,
+  type NodeReport,
+  type RolloutStatus,
+  type Standing,
+} from '#model';
 import { unreachable } from '../rollout/waves.js';
 import { QUEUED } from './line.js';
 
@@ -16,7 +22,12 @@ function foremost(standings: readonly Standing[]): Standing | undefined {
 const lowerFirst = (text: string) => text.replace(/^[A-Z](?![A-Z])/, (letter) => letter.toLowerCase());
 
 /** What a node is doing, or why it waits, in one sentence. */
-export function explainNode(report: NodeReport, cluster: ClusterReport | undefined, now: number): string {
+export function explainNode(
+  report: NodeReport,
+  cluster: ClusterReport | undefined,
+  now: number,
+  rolloutOf: (key: string) => Pick<RolloutStatus, 'reason'>,
+): string {
   const lost = unreachable(cluster, now);
   if (lost) return `Nothing current is known of ${report.name}, because its cluster is unreachable: ${lost}.`;
   const standing = foremost(report.standings);
@@ -25,7 +36,13 @@ export function explainNode(report: NodeReport, cluster: ClusterReport | undefin
       ? `${report.name} has every change that selects it.`
       : `No resource selects ${report.name}.`;
   const { key, commit, phase, reason, message = '' } = standing;
-  const why = reason === QUEUED ? (cluster?.rollouts[commit]?.waiting ?? message) : message;
+  let why = message;
+  if (reason === QUEUED) why = cluster?.rollouts[commit]?.waiting ?? message;
+  if (reason === 'WaitingForWave') why = `${message} ${rolloutOf(key).reason}`;
   const named = phase === 'Degraded' || phase === 'Excused' ? ` (${reason ?? ''})` : '';
-  return `${report.name} is ${phase}${named} in ${key}, commit ${commit}: ${lowerFirst(why)}`;
+  return `${report.name} is ${phase}${named} in ${key}, commit ${commit}: ${why
+    .split(/(?<=\.) (?=[A-Z])/)
+    .map(lowerFirst)
+    .join(' ')
+    .replaceAll(/\. (?=[a-z])/g, '; ')}`;
 }

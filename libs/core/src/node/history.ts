@@ -1,5 +1,6 @@
 import { isActivePhase, type JournalEntry, type NodeReport, type Standing } from '#model';
 import { assignmentsOf, type ClusterOrders, isSkipped } from '../cluster/orders.js';
+import { ON_PURPOSE } from './line.js';
 import { failureId } from './upkeep.js';
 
 /** A deleted node keeps its report under another id, because a new node may take its name. */
@@ -25,7 +26,7 @@ export function departure(last: NodeReport): NodeReport {
         },
       ];
     }
-    if (phase === 'Done' || !member || reason === 'Skipped' || reason === 'Ignored') return [];
+    if (phase === 'Done' || !member || ON_PURPOSE.has(reason ?? '')) return [];
     return [
       {
         key,
@@ -67,11 +68,11 @@ export function unwrittenMoves(
   after: NodeReport,
   now: number,
 ): JournalEntry[] {
-  return after.standings.flatMap(({ key, commit, phase: to, reason, message }): JournalEntry[] => {
+  return after.standings.flatMap(({ key, commit, phase: to, reason, message, failure }): JournalEntry[] => {
     const from = before?.standings.find((standing) => standing.commit === commit)?.phase ?? 'Pending';
     const unwritten =
       after.gone === true ||
-      (to === 'Excused' && from !== 'Degraded') ||
+      (to === 'Excused' && from !== 'Degraded' && !failure) ||
       (from === 'Excused' && to === 'Pending');
     if (from === to || !unwritten) return [];
     const why = to === 'Pending' ? {} : { reason, message };

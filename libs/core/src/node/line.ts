@@ -1,9 +1,10 @@
-import { conditionOf, IGNORE_LABEL, type PlaceRequest, type Standing } from '#model';
+import { conditionOf, IGNORE_LABEL, type Standing } from '#model';
 import { isSkipped } from '../cluster/orders.js';
 import type { Revision } from '../fleet/fleet.js';
 import type { Step } from '../kind.js';
-import { laneOf } from './change.js';
+
 import type { Draft } from './draft.js';
+import { isBeingRemoved } from './holding.js';
 import type { Goal, Subject } from './subject.js';
 import { failureId, fellOver, isForgiven } from './upkeep.js';
 
@@ -28,6 +29,8 @@ export interface Line {
 }
 
 export const QUEUED = 'Queued';
+/** The excuses that leave a rollout Complete. */
+export const ON_PURPOSE: ReadonlySet<string> = new Set(['Skipped', 'Ignored', 'BeingRemoved']);
 
 const excused = (reason: string, message: string): Verdict => ({ phase: 'Excused', reason, message });
 const pending = (reason: string, message: string): Verdict => ({ phase: 'Pending', reason, message });
@@ -50,6 +53,17 @@ function recorded(
   if (demand !== 'wanted' && !subject.started) return assignment.released ? { phase: 'Done' } : undefined;
   if (held !== revision || !record) return undefined;
   if (record.phase === 'Done' && !step) return fellOver(subject) ? { phase: 'Verifying' } : { phase: 'Done' };
+  if (
+    record.phase === 'Excused' &&
+    record.failure &&
+    demand === 'wanted' &&
+    !isSkipped(assignment, draft.node.name)
+  ) {
+    return {
+      ...excused(record.reason ?? '', record.message ?? ''),
+      failure: failureId(draft.node.name, record.failure.seq),
+    };
+  }
   // A failed drain leaves the host as it was, so what was staged there can still be cleared away.
   const clearsUp =
     demand !== 'wanted' &&
@@ -72,6 +86,8 @@ function excuse(subject: Subject, { assignment }: Goal, needsHost: boolean): Ver
   const { draft, leftAlone, record } = subject;
   if (isSkipped(assignment, draft.node.name)) return excused('Skipped', 'It was skipped on purpose.');
   if (subject.ignored) return excused('Ignored', `It is labelled ${IGNORE_LABEL}=true.`);
+  if (needsHost && isBeingRemoved(draft.node))
+    return excused('BeingRemoved', 'An autoscaler has marked it for deletion.');
   if (leftAlone && (assignment.released || (record?.at ?? 0) > assignment.revision.at))
     return excused('UnknownRecord', leftAlone);
   if (assignment.released && needsHost && isDown(draft))
@@ -193,28 +209,4 @@ export function lineUp(subjects: readonly Subject[]): Line {
     else head ??= entry;
   }
   return { entries, head };
-}
-
-/** The place that the head of the line needs. */
-export function requestFor({ subject, assignment, step }: Entry): PlaceRequest {
-  const { draft, key, record } = subject;
-  const cordon = step?.drain === true;
-  const inService = draft.ready && !draft.cordoned;
-  // Repairs go first, then what is half done, then nodes that cost no room.
-  const unfinished = record !== undefined && record.phase !== 'Done';
-  const ranks = [
-    record?.phase === 'Degraded' || draft.holdsCordon(key),
-    cordon && unfinished,
-    !inService,
-    true,
-  ];
-  return {
-    key,
-    commit: assignment.revision.commit,
-    lane: laneOf(step),
-    limit: step?.lane?.limit,
-    cordon,
-    needsRoom: cordon && inService,
-    rank: ranks.indexOf(true),
-  };
 }

@@ -1,7 +1,8 @@
 import { type Claim, HANDOVER_ANNOTATION, type NodeTaint, own, type Taint, taintId } from '#model';
 import type { Revision } from '../fleet/fleet.js';
-import type { Gate } from '../kind.js';
+import type { Gate, Marks } from '../kind.js';
 import type { Draft } from './draft.js';
+import { HOLDER, holdingMarks } from './holding.js';
 import type { Subject } from './subject.js';
 
 export const GATE_LANE = 'gate';
@@ -43,7 +44,7 @@ class Fold {
   private readonly wishes = new Map<string, Wish[]>();
   private readonly opened = new Map<string, Wish[]>();
   /** Owners that have had their say. Any other owner of a claim is unknown or paused, and its claim stands. */
-  private readonly heard = new Map<string, Subject>();
+  private readonly heard = new Map<string, Subject | undefined>();
 
   constructor(private readonly draft: Draft) {}
 
@@ -63,15 +64,17 @@ class Fold {
     // The label says hands off: what is there stays, and nothing is added.
     if (subject.ignored && !this.draft.input.orders.cluster.leaving && governing?.action !== 'delete') return;
     this.heard.set(key, subject);
-    if (kind.marks && held && subject.wantedBy(held)) {
-      const { labels = {}, annotations = {}, taints = [] } = kind.marks(subject.context(held, 'wanted'));
-      const wish = (id: string, value: string | null) =>
-        this.add(id, { owner: key, at: held.at, value: value ?? undefined });
-      for (const [name, value] of Object.entries(labels)) wish(`label:${name}`, value);
-      for (const [name, value] of Object.entries(annotations)) wish(`annotation:${name}`, value);
-      for (const taint of taints) wish(claimId(taint), taint.value ?? '');
-    }
+    if (kind.marks && held && subject.wantedBy(held))
+      this.hearMarks(key, held.at, kind.marks(subject.context(held, 'wanted')));
     if (kind.gates && wanted && !inert) this.hearGates(subject, wanted);
+  }
+
+  hearMarks(owner: string, at: number, { labels = {}, annotations = {}, taints = [] }: Marks): void {
+    if (!this.heard.has(owner)) this.heard.set(owner, undefined);
+    const wish = (id: string, value: string | null) => this.add(id, { owner, at, value: value ?? undefined });
+    for (const [name, value] of Object.entries(labels)) wish(`label:${name}`, value);
+    for (const [name, value] of Object.entries(annotations)) wish(`annotation:${name}`, value);
+    for (const taint of taints) wish(claimId(taint), taint.value ?? '');
   }
 
   private hearGates(subject: Subject, revision: Revision): void {
@@ -135,7 +138,7 @@ class Fold {
     if (!outranked || gated) setValue(draft, id, winner.value);
 
     for (const { owner, value, gate } of wishes) {
-      if (!gate && value !== winner.value) {
+      if (!gate && value !== winner.value && winner.owner !== HOLDER) {
         const message = `${owner} and ${winner.owner} both set the ${split(id).join(' ')}; the later commit, of ${winner.owner}, wins.`;
         draft.warnings.push({ key: owner, message }, { key: winner.owner, message });
       }
@@ -192,5 +195,7 @@ class Fold {
 export function foldMarks(draft: Draft, subjects: readonly Subject[]): void {
   const fold = new Fold(draft);
   for (const subject of subjects) fold.hear(subject);
+  const holding = holdingMarks(draft);
+  if (holding) fold.hearMarks(HOLDER, Infinity, holding);
   fold.settle();
 }

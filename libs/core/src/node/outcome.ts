@@ -52,6 +52,19 @@ export function degrade(subject: Subject, revision: Revision, reason: string, te
   draft.effects.blames = true;
 }
 
+/** Excuses a node whose host is untouched. Like a failure it has a name, by which `retry` brings it back. */
+export function setAside(subject: Subject, revision: Revision, reason: string, text: string): void {
+  const { draft } = subject;
+  const why = { reason, message: text.slice(0, MESSAGE_LIMIT) };
+  draft.releaseCordon(subject.key);
+  leave(subject, revision, 'Excused', why);
+  subject.setRecord(revision, {
+    phase: 'Excused',
+    ...why,
+    failure: { seq: draft.stored.seq + 1, at: draft.now },
+  });
+}
+
 /** Forgets a resource on this node, but for the facts that its kind wants kept. */
 export function forget(subject: Subject, revision: Revision, demand: Demand): void {
   const { kind, record, draft, key } = subject;

@@ -2,16 +2,19 @@ import {
   isActivePhase,
   type NodeReport,
   type Place,
+  type PlaceRequest,
   STATE_ANNOTATION,
   type Standing,
   WORK_LANE,
 } from '#model';
 import type { Revision } from '../fleet/fleet.js';
+import { quartersOf } from '../fleet/policy.js';
 import { moment } from '../words.js';
 import type { Draft } from './draft.js';
-import { describeDrain, drainProgress } from './drain.js';
-import { type Entry, type Line, QUEUED, requestFor } from './line.js';
+import { describeAwaited, describeDrain } from './drain.js';
+import { type Entry, type Line, QUEUED } from './line.js';
 import { GATE_LANE } from './marks.js';
+import { requestFor } from './request.js';
 import type { Subject } from './subject.js';
 
 const CONTROL_PLANE_LABELS = ['node-role.kubernetes.io/control-plane', 'node-role.kubernetes.io/master'];
@@ -19,8 +22,12 @@ const CONTROL_PLANE_LABELS = ['node-role.kubernetes.io/control-plane', 'node-rol
 function activity(draft: Draft): string {
   const { active } = draft.state;
   if (!active) return 'It has stopped being Ready.';
+  const { drain, answer } = draft.input;
   const until = `until ${moment(active.deadline)}`;
-  const drain = drainProgress(draft, active);
+  if (active.asking)
+    return `It waits ${until} for its ${active.asking} hook to agree${answer?.verdict === 'unknown' ? `: ${answer.message}` : ''}.`;
+  if (active.phase === 'WaitingForPods')
+    return `It waits ${until} for ${drain?.awaited.length ? describeAwaited(drain) : 'its pods'} to end.`;
   if (active.phase === 'Rebooting')
     return `It is rebooting, and has ${until} to be Ready with a new boot ID.`;
   if (active.intent)
@@ -29,7 +36,9 @@ function activity(draft: Draft): string {
     return active.readySince === undefined
       ? `It has ${until} to become Ready.`
       : `It must stay Ready ${until}.`;
-  return `It is draining, and has ${until}. ${drain ? describeDrain(drain) : ''}`.trim();
+  return drain?.id.startsWith('drain')
+    ? `It has ${until} to drain. ${describeDrain(draft, drain)}`
+    : `It is cordoned, and has ${until} to drain.`;
 }
 
 function described(subject: Subject, revision: Revision): Pick<Standing, 'detail' | 'counts'> {
@@ -43,6 +52,9 @@ function standingOf({ subject, revision, assignment, verdict }: Entry): Standing
     key,
     commit: revision.commit,
     member: assignment.released && subject.isMember(assignment),
+    ...quartersOf(assignment.policy, draft.node.labels),
+    // Only a node that the change did something to is evidence for a ramp.
+    touched: (verdict.phase === 'Done' && (record?.touched ?? subject.kind.marks !== undefined)) || undefined,
     ...verdict,
     ...described(subject, revision),
   };
@@ -95,8 +107,18 @@ function immediateStanding(subject: Subject, unwritten: boolean): Standing[] {
 function holdsOf(draft: Draft, subjects: readonly Subject[]): Place[] {
   const { active, claims } = draft.state;
   const holds: Place[] = [];
-  if (active)
-    holds.push({ key: active.key, commit: active.commit, lane: WORK_LANE, cordon: false, ...active.place });
+  if (active && (active.place ?? active.touched)) {
+    const policy = draft.input.orders.orders.get(active.key)?.current.policy;
+    const quarters = policy && quartersOf(policy, draft.node.labels);
+    holds.push({
+      key: active.key,
+      commit: active.commit,
+      lane: WORK_LANE,
+      cordon: false,
+      ...active.place,
+      ...quarters,
+    });
+  }
   for (const { key, order, immediate } of subjects) {
     if (immediate && Object.values(claims).some(({ by }) => by.includes(key))) {
       holds.push({ key, commit: order.current.revision.commit, lane: GATE_LANE, cordon: false });
@@ -115,6 +137,12 @@ function warningsOf(draft: Draft, subjects: readonly Subject[]): NodeReport['war
     })),
     ...subjects.flatMap(({ leftAlone, key }) => (leftAlone ? [{ key, message: leftAlone }] : [])),
   ];
+}
+
+/** A node whose pods cannot be looked at asks for nothing, so that it does not keep the others from being ranked. */
+function requestsOf({ state, input }: Draft, { head }: Line): PlaceRequest[] {
+  const request = head && !state.active ? requestFor(head) : undefined;
+  return request && !(request.unranked && input.fault) ? [request] : [];
 }
 
 /** What is stored on the node, and never what is only about to be: budgets and halts are counted from this. */
@@ -150,9 +178,7 @@ export function reportOf(
     ),
     holds: holdsOf(draft, subjects),
     // A node with a write ahead of it asks for nothing, since that write would spend the grant.
-    requests: unwritten
-      ? []
-      : [...decided.requests, ...(line.head && !state.active ? [requestFor(line.head)] : [])],
+    requests: unwritten ? [] : [...decided.requests, ...requestsOf(draft, line)],
     warnings: [...decided.warnings, ...warningsOf(draft, subjects)],
   };
 }

@@ -3,12 +3,17 @@ import { type Assignment, assignmentsOf, isSkipped } from '../cluster/orders.js'
 import { takesEffectAtOnce } from '../fleet/fleet.js';
 import { ChangeRun } from './change.js';
 import type { Draft } from './draft.js';
+import { poll, slowing } from './drain.js';
+import { VETOED } from './hooks.js';
 import { degrade, finish, forget } from './outcome.js';
 import { stamp, type Subject } from './subject.js';
 import { hasRebooted } from './task.js';
+import { WAIT_TIMEOUT } from './vacate.js';
 
 /** Trying these again unasked would reboot a host again, or could not end differently. */
 const NOT_RETRIED = new Set(['RebootTimeout', 'WrongImage', 'HostUnsupported']);
+
+const VETO_LASTS = 10 * 60_000;
 
 export const failureId = (node: string, seq: number): string => `${node}#${seq}`;
 
@@ -111,6 +116,23 @@ function reviewFailure(
   }
 }
 
+function excuseHasEnded({ draft, record }: Subject, assignment: Assignment): boolean {
+  const { failure, reason } = record ?? {};
+  if (isSkipped(assignment, draft.node.name)) return false;
+  if (!failure || assignment.progress.retried?.includes(failureId(draft.node.name, failure.seq))) return true;
+  if (assignment.hold || draft.state.active) return false;
+  // Asking a hook again reopens the node's wave, so it waits until that would restart no soak.
+  if (reason === VETOED) return !assignment.watching && draft.reached(failure.at + VETO_LASTS);
+  if (reason !== WAIT_TIMEOUT) return false;
+  // Two excused changes on one node share their looks, or each would throw the other's away.
+  const { drain } = draft.input;
+  const id = drain?.id.startsWith('excused') ? drain.id : `excused ${failure.at}`;
+  const last = poll(draft, { id, mode: 'look', policy: assignment.policy.drain }, ({ at }) =>
+    slowing(failure.at, at, 60_000),
+  );
+  return last !== undefined && last.at > failure.at && last.awaited.length === 0;
+}
+
 /** A change that is not at work keeps the cordon only while the host it touched is left unfinished. */
 function reviewCordon(subject: Subject): void {
   const { draft, record, held, key, order } = subject;
@@ -127,7 +149,7 @@ export function upkeep(subject: Subject, subjects: readonly Subject[]): void {
   if (subject.active || subject.leftAlone) return;
   reclaimFailure(subject);
   withdraw(subject);
-  const { held, record, draft } = subject;
+  const { held, record } = subject;
   const assignment = assignmentsOf(subject.order).find(({ revision }) => revision === held);
   if (held && fellOver(subject)) {
     degrade(
@@ -136,8 +158,9 @@ export function upkeep(subject: Subject, subjects: readonly Subject[]): void {
       'NotReadyAfterChange',
       'The node stopped being Ready after the change, before its wave had ended.',
     );
-  } else if (held && assignment && record?.phase === 'Excused' && !isSkipped(assignment, draft.node.name)) {
-    subject.setRecord(held, { phase: 'Pending', touched: record.touched });
+  } else if (held && assignment && record?.phase === 'Excused') {
+    if (excuseHasEnded(subject, assignment))
+      subject.setRecord(held, { phase: 'Pending', touched: record.touched });
   } else {
     reviewFailure(subject, assignment, subjects);
   }

@@ -1,6 +1,8 @@
 import { type Cluster, type ClusterProgress, type JournalEntry, resolveCount, type Rollout } from '#model';
+import { closure } from '../cluster/calendar.js';
 import type { Fleet } from '../fleet/fleet.js';
 import { plural } from '../words.js';
+import { type GateCheck, reviewGates } from './gates.js';
 import {
   awaitedApproval,
   type ClusterReports,
@@ -15,12 +17,14 @@ import {
 export interface RolloutDecision {
   rollout: Rollout;
   journal: JournalEntry[];
+  checks: GateCheck[];
 }
 
 /** One step of a rollout, made on a copy of it. */
 class Advance {
   readonly rollout: Rollout;
   readonly journal: JournalEntry[] = [];
+  readonly checks: GateCheck[] = [];
 
   constructor(
     private readonly fleet: Fleet,
@@ -71,9 +75,26 @@ class Advance {
     else if (degradedInFleet && blamed >= resolveCount(degradedInFleet, total)) {
       reason = `The fleet has ${plural(blamed, 'degraded node')}, and degradedInFleet is ${degradedInFleet}.`;
     }
-    if (!reason) return;
+    if (reason) this.halt(reason);
+  }
+
+  private halt(reason: string): void {
     this.rollout.halt = { at: this.now, reason };
     this.note('Halted', reason);
+  }
+
+  /** Returns whether the wave's gates let it through. */
+  private passesGates(wave: Wave): boolean {
+    if (this.rollout.halt) return false;
+    const { due, failure, passed } = reviewGates(this.fleet, this.rollout, wave, this.now);
+    if (failure) {
+      this.halt(failure);
+      // After `resume` every gate is asked afresh.
+      delete wave.progress.answers;
+    } else {
+      this.checks.push(...due);
+    }
+    return passed;
   }
 
   noteWaits(): void {
@@ -88,7 +109,9 @@ class Advance {
     return Boolean(rollout.halt ?? rollout.pausedBy ?? fleet.pausedBy) || fleet.policy(rollout).paused;
   }
 
-  private canWork({ name, paused }: Cluster): boolean {
+  private canWork(cluster: Cluster): boolean {
+    const { name, paused } = cluster;
+    if (closure(this.fleet.policy(this.rollout).calendar, cluster, this.now)) return false;
     return !paused && !progressIn(this.rollout, name).halt && !unreachable(this.reports.get(name), this.now);
   }
 
@@ -130,7 +153,8 @@ class Advance {
   private advanceWave(wave: Wave): boolean {
     const { progress } = wave;
     if (progress.openedAt === undefined) {
-      if (this.held || awaitedApproval(this.rollout, wave, this.reports)) return false;
+      if (this.held || awaitedApproval(this.rollout, wave, this.reports) || !this.passesGates(wave))
+        return false;
       progress.openedAt = this.now;
       this.rollout.waves[wave.name] = progress;
       this.note('WaveOpened', `Wave ${wave.name} opened with ${plural(wave.members.length, 'cluster')}.`);
@@ -155,7 +179,7 @@ class Advance {
       const report = this.reports.get(name);
       return !unreachable(report, this.now) && (report?.seenAt ?? 0) >= soaked;
     };
-    if (this.held || this.now < soaked || !clusters.every(vouched)) return false;
+    if (!this.passesGates(wave) || this.held || this.now < soaked || !clusters.every(vouched)) return false;
     if (awaitedApproval(this.rollout, wave, this.reports)) return false;
     progress.endedAt = this.now;
     this.note('WaveEnded', `Wave ${wave.name} ended.`);
@@ -188,5 +212,5 @@ export function decideRollout(
     advance.noteWaits();
     advance.advanceWaves();
   }
-  return { rollout: advance.rollout, journal: advance.journal };
+  return { rollout: advance.rollout, journal: advance.journal, checks: advance.checks };
 }

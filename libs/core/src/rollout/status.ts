@@ -7,8 +7,10 @@ import type {
   RolloutStatus,
   WaveStanding,
 } from '#model';
+import { closure } from '../cluster/calendar.js';
 import type { Fleet } from '../fleet/fleet.js';
 import { listed, moment, plural } from '../words.js';
+import { reviewGates } from './gates.js';
 import {
   awaitedApproval,
   type ClusterReports,
@@ -38,7 +40,7 @@ function sum<Counts extends Record<string, number>>(total: Counts, parts: Counts
 }
 
 function clusterPhase(
-  { rollout, reports, now }: Scene,
+  { fleet, rollout, reports, now }: Scene,
   cluster: Cluster,
 ): Pick<ClusterStanding, 'phase' | 'reason'> {
   const { state, halt, skipped } = progressIn(rollout, cluster.name);
@@ -51,6 +53,8 @@ function clusterPhase(
   if (released && summary?.nodes.pending === 0 && summary.nodes.active === 0) return { phase: 'Finished' };
   if (cluster.paused)
     return { phase: 'Paused', reason: `It is paused; "drover cluster resume ${cluster.name}" lifts that.` };
+  const closed = summary?.nodes.active ? undefined : closure(fleet.policy(rollout).calendar, cluster, now);
+  if (closed) return { phase: 'Waiting', reason: closed.message };
   if (!released) return { phase: 'Pending' };
   if (summary?.waiting && summary.nodes.active === 0) return { phase: 'Waiting', reason: summary.waiting };
   return { phase: 'Progressing', reason: summary?.waiting };
@@ -82,7 +86,7 @@ function stalls(clusters: ClusterStanding[]): string {
 }
 
 function runningVerdict(
-  { rollout, reports }: Scene,
+  { fleet, rollout, reports, now }: Scene,
   wave: Wave | undefined,
   all: ClusterStanding[],
 ): Verdict {
@@ -92,6 +96,8 @@ function runningVerdict(
   if (awaited === 'open') return ['Waiting', `Wave ${wave.name} waits for approval: ${command}.`];
   if (awaited === 'empty')
     return ['Waiting', `No node of wave ${wave.name} is Done, so it proves nothing. Go on with ${command}.`];
+  const { blocked } = reviewGates(fleet, rollout, wave, now);
+  if (blocked) return ['Waiting', blocked];
   const clusters = all.filter((cluster) => cluster.wave === wave.name);
   const working = clusters.filter(({ phase }) => phase === 'Progressing').map(({ name }) => name);
   const { settledAt } = wave.progress;
@@ -134,7 +140,10 @@ function endedVerdict({ rollout, reports }: Scene, clusters: ClusterStanding[], 
 function heldVerdict({ fleet, rollout }: Scene): Verdict | undefined {
   const resume = `"drover resume ${rollout.key}"`;
   if (rollout.state === 'superseded')
-    return ['Superseded', `Commit ${fleet.current(rollout.key).commit} has replaced it.`];
+    return [
+      'Superseded',
+      `Commit ${fleet.current(rollout.key).commit} has replaced it.${rollout.halt ? ` It had halted. ${rollout.halt.reason}` : ''}`,
+    ];
   if (rollout.state === 'aborted') return ['Aborted', 'It was aborted. Nodes keep what they have.'];
   if (rollout.halt)
     return ['Halted', `${rollout.halt.reason} Apply a corrected spec, or go on with ${resume}.`];

@@ -22,6 +22,7 @@ export interface ClusterJobContext {
   /** Whether any node has a job waiting. */
   busy(): boolean;
   granted(node: string): void;
+  wakeAt(time: number | undefined): void;
 }
 
 /** A node is taken out of service only on a view that is known to be no older than this. */
@@ -63,7 +64,8 @@ export class ClusterJob {
       await view?.nodes.confirm(FRESH_ENOUGH);
       decision = await this.decide();
     }
-    const { grants, stamp, summary } = decision;
+    const { grants, stamp, summary, wakeAt } = decision;
+    this.context.wakeAt(wakeAt);
     // An API server that asks for a rest gets no more work; the owner's tick comes back to it.
     const admits = grants.length > 0 && (view?.api.connection.throttledUntil ?? 0) <= Date.now();
     if (admits) {

@@ -2,11 +2,11 @@ import { setImmediate as yieldTurn } from 'node:timers/promises';
 import {
   type ClusterOrders,
   decideNode,
-  type DrainProgress,
   fingerprint,
   grantFor,
   hasWork,
   type NodeDecision,
+  type NodeInput,
   ordersFor,
 } from '#core';
 import { type ClusterApi, CONNECTING, KubeError } from '#kube';
@@ -17,6 +17,7 @@ import type { Control } from '../control.js';
 import type { ClusterProbe } from '../observer/cluster-probe.js';
 import type { Observer } from '../observer/observer.js';
 import type { Job, QueueFactory } from '../queues.js';
+import type { Referee } from '../referee.js';
 import type { RolloutJobs } from '../rollout-jobs.js';
 import type { Runner } from '../task-pod.js';
 import { Agenda } from './agenda.js';
@@ -29,6 +30,7 @@ export interface OwnerContext {
   control: Control;
   rollouts: RolloutJobs;
   openQueue: QueueFactory;
+  referee: Referee;
   runner: Runner;
   observer: Observer;
   log: Log;
@@ -57,7 +59,7 @@ export class ClusterOwner {
   private readonly clusterJob: ClusterJob;
   private readonly view?: ClusterView;
   private readonly nodeJobs?: NodeJobs;
-  private readonly drains = new Map<string, DrainProgress>();
+  private readonly findings = new Map<string, Pick<NodeInput, 'drain' | 'answer'>>();
   private readonly faults = new Map<string, { message: string; count: number }>();
   private orders: ClusterOrders;
   private ordersPrint: string;
@@ -91,7 +93,8 @@ export class ClusterOwner {
         ledger,
         lease,
         runner: { ...runner, image: cluster.runnerImage ?? runner.image },
-        drains: this.drains,
+        findings: this.findings,
+        referee: context.referee,
         decide: (name) => this.decide(name),
         mayAct: () => !this.stopped && lease.held && !view.problem,
       });
@@ -108,6 +111,7 @@ export class ClusterOwner {
       catchUp: () => this.pass(),
       busy: () => this.agenda.size > 1,
       granted: (node: string) => this.assess(node),
+      wakeAt: (time?: number) => this.agenda.at('cluster/', time, () => this.wakeCluster()),
     };
     this.clusterJob = new ClusterJob(job, records.pulse?.seenAt);
     this.probe = context.observer.attach(cluster.name, {
@@ -177,7 +181,7 @@ export class ClusterOwner {
       previous: ledger.tally.reports.get(name),
       pods: view.podsOn(name),
       launched: ledger.launched(name),
-      drain: this.drains.get(name),
+      ...this.findings.get(name),
       fault: this.faults.get(name)?.message,
     });
   }
@@ -195,7 +199,7 @@ export class ClusterOwner {
     const decision = this.decide(name);
     if (decision && ledger.take(decision, this.orders)) this.wakeCluster();
     if (!decision?.report.standings.some(({ phase }) => isActivePhase(phase))) {
-      this.drains.delete(name);
+      if (!decision?.report.standings.some(({ phase }) => phase !== 'Done')) this.findings.delete(name);
       if (view.podsOn(name).length === 0 && decision?.report.holds.length === 0)
         ledger.setLaunched(name, undefined);
     }

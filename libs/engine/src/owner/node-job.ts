@@ -4,11 +4,13 @@ import {
   hasWork,
   type Launch,
   type NodeDecision,
+  type NodeInput,
   planDrain,
 } from '#core';
 import { hasStatus } from '#kube';
 import type { Node, NodeWrite, TaskPod } from '#model';
 import type { Lease } from '#store';
+import type { Referee } from '../referee.js';
 import { type Runner, RUNNER_FILE, runnerConfigMap, taskPod } from '../task-pod.js';
 import { createWithSecret } from '../task-secret.js';
 import type { ClusterView } from './cluster-view.js';
@@ -19,8 +21,9 @@ export interface NodeJobContext {
   ledger: Ledger;
   lease: Lease;
   runner: Runner;
-  /** The last round of each drain. */
-  drains: Map<string, DrainProgress>;
+  referee: Referee;
+  /** By node: the last round with its pods, and the last answer of its hook. */
+  findings: Map<string, Pick<NodeInput, 'drain' | 'answer'>>;
   /** Decides from the cache, or gives nothing if the node is not in it. */
   decide(name: string): NodeDecision | undefined;
   /** Whether the view is current and the lease held. */
@@ -77,11 +80,20 @@ export class NodeJobs {
     return write ? blames === true || missing : spent.length > 0 && !fresh;
   }
 
-  private async carryOut(node: Node, { output, write, launch, drain, spent }: NodeDecision): Promise<void> {
+  private async carryOut(
+    node: Node,
+    { output, write, launch, drain, hook, spent }: NodeDecision,
+  ): Promise<void> {
+    const { findings, referee, lease } = this.context;
     if (output) await this.keepOutput(node.name, output);
     if (write && !(await this.write(node, write))) return;
     if (launch) await this.launch(node.name, launch);
-    if (drain) await this.drain(node.name, drain);
+    if (drain) findings.set(node.name, { drain: await this.drain(node.name, drain) });
+    if (hook)
+      findings.set(node.name, {
+        ...findings.get(node.name),
+        answer: { id: hook.id, ...(await referee.hook(hook, lease.cluster, node.name)) },
+      });
     await this.clear(node.name, spent);
   }
 
@@ -121,18 +133,16 @@ export class NodeJobs {
     ledger.setLaunched(node, launch.pod);
   }
 
-  private async drain(node: string, { since }: DrainRequest): Promise<void> {
-    const { view, drains } = this.context;
+  private async drain(node: string, request: DrainRequest): Promise<DrainProgress> {
+    const { api } = this.context.view;
+    const { mode, policy } = request;
     const at = Date.now();
-    const { evict, waitFor } = planDrain(await view.api.workloads(node));
-    const evicted = await Promise.all(
-      evict.map(async (workload) => ({ workload, why: await view.api.evict(workload) })),
+    const plan = planDrain(await api.workloads(node, mode === 'look'), request);
+    const options = { gracePeriod: policy.gracePeriod, force: mode === 'force' };
+    const refusals = await Promise.all(
+      plan.remove.map(async (pod) => [pod.uid, await api.evict(pod, options)] as const),
     );
-    const remaining = [...evicted, ...waitFor].map(({ workload, why }) => ({
-      pod: `${workload.namespace}/${workload.name}`,
-      why,
-    }));
-    drains.set(node, { since, at, remaining });
+    return plan.conclude(at, new Map(refusals));
   }
 
   private async keepOutput(node: string, { pod, text }: NonNullable<NodeDecision['output']>): Promise<void> {

@@ -12,6 +12,7 @@ export const PERMISSIONS: Permission[] = [
   ...each(['get', 'list', 'watch', 'patch'], { resource: 'nodes' }),
   ...each(['list'], { resource: 'pods' }),
   ...each(['create'], { resource: 'pods', subresource: 'eviction' }),
+  ...each(['list'], { group: 'policy', resource: 'poddisruptionbudgets' }),
   ...each(['get', 'watch', 'create', 'delete'], { resource: 'pods', namespace: TASK_NAMESPACE }),
   ...each(['get'], { resource: 'pods', subresource: 'log', namespace: TASK_NAMESPACE }),
   ...each(['get', 'create'], { resource: 'configmaps', namespace: TASK_NAMESPACE }),

@@ -1,4 +1,4 @@
-import { explainNode } from '#core';
+import { describeRollout, explainNode } from '#core';
 import {
   DroverError,
   isActivePhase,
@@ -107,9 +107,13 @@ export class Nodes {
     return report;
   }
 
-  async explain(cluster: string, name: string): Promise<NodeExplanation> {
+  async explain(viewer: Viewer, cluster: string, name: string): Promise<NodeExplanation> {
     const report = await this.find(cluster, name);
-    const summary = explainNode(report, (await this.reports.clusters()).get(cluster), Date.now());
+    const { fleet } = await this.control.sight(viewer);
+    const reports = await this.reports.clusters();
+    const summary = explainNode(report, reports.get(cluster), Date.now(), (key) =>
+      describeRollout(fleet, fleet.current(key), reports, Date.now()),
+    );
     return { ...statusOf(cluster, report), summary, journal: await this.journal.ofNode(cluster, name) };
   }
 

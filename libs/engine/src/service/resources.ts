@@ -26,8 +26,10 @@ function clusterResource({
   qps,
   maxUnavailable,
   paused,
+  windows,
+  freezes,
 }: Cluster): StoredResource {
-  const spec = { concurrency, qps, maxUnavailable, paused };
+  const spec = { concurrency, qps, maxUnavailable, paused, windows, freezes };
   return { apiVersion: API_VERSION, kind: 'Cluster', metadata: { name, labels }, spec, status: { uid } };
 }
 
@@ -37,6 +39,7 @@ export class Resources {
     private readonly control: Control,
     private readonly reports: ReportStore,
     private readonly tags: Tags,
+    private readonly targets: readonly string[],
   ) {}
 
   async apply(
@@ -49,7 +52,7 @@ export class Resources {
       const { fleet } = transaction;
       const reports = await this.reports.clusters();
       const counts = (key: string) => describeRollout(fleet, fleet.current(key), reports, Date.now()).counts;
-      return apply(transaction, { ...options, counts });
+      return apply(transaction, { ...options, counts, targets: this.targets });
     });
   }
 

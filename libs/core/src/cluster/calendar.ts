@@ -1,0 +1,32 @@
+import { type Calendar, millis, nextTime } from '#model';
+import { moment } from '../words.js';
+
+export interface Closure {
+  /** When to look again. */
+  until: number;
+  message: string;
+}
+
+function closureOf({ windows, freezes = [] }: Calendar, whose: string, now: number): Closure | undefined {
+  for (const { from, until: end, timeZone, reason } of freezes) {
+    const [start = 0, until = 0] = [from, end].map((time) => nextTime(time, timeZone, 0));
+    if (start <= now && now < until)
+      return {
+        until,
+        message: `A freeze of ${whose}${reason ? ` (${reason})` : ''} lasts until ${moment(until)}.`,
+      };
+  }
+  if (!windows) return undefined;
+  // A window is open if it opened less than its duration ago.
+  const openings = windows.map(
+    ({ schedule, duration, timeZone }) => nextTime(schedule, timeZone, now - millis(duration)) ?? Infinity,
+  );
+  const until = Math.min(...openings);
+  return until <= now
+    ? undefined
+    : { until, message: `The maintenance window of ${whose} is closed until ${moment(until)}.` };
+}
+
+/** Why no node may be admitted at this time, if none may. */
+export const closure = (policy: Calendar, cluster: Calendar, now: number): Closure | undefined =>
+  closureOf(cluster, 'the cluster', now) ?? closureOf(policy, 'the rollout', now);

@@ -1,0 +1,50 @@
+import type { PlaceRequest } from '#model';
+import { quartersOf } from '../fleet/policy.js';
+import { laneOf } from './change.js';
+import { type DrainProgress, poll } from './drain.js';
+import type { Entry } from './line.js';
+
+/** Nodes with more pods than the first of these go after those with fewer, and so on. */
+const LOADS = [0, 5, 20];
+export const RANKS = { repair: 0, unavailable: 1, inService: 2, awaiting: 3 + LOADS.length };
+
+/**
+ * One look at the pods of a node that is to be drained, before it asks for room. Drover watches no workloads, so this
+ * is how it learns which nodes are cheap and which must wait. `null` means that no look is needed.
+ */
+export function survey({ subject, assignment, revision, step }: Entry): DrainProgress | undefined | null {
+  const { draft } = subject;
+  const { drain: policy } = assignment.policy;
+  const onlyForRank = !policy.waitForPods;
+  if (!step?.drain || (onlyForRank && (draft.cordoned || draft.isNew || draft.input.fault))) return null;
+  return poll(draft, { id: `survey ${revision.at}`, mode: 'look', policy });
+}
+
+function rankOf({ subject, step }: Entry, pods: DrainProgress | undefined | null): number {
+  const { draft, key, record } = subject;
+  if (pods?.awaited.length) return RANKS.awaiting;
+  if (record?.phase === 'Degraded' || draft.holdsCordon(key)) return RANKS.repair;
+  if (!draft.ready || draft.cordoned) return RANKS.unavailable;
+  if (!step?.drain) return RANKS.inService;
+  return RANKS.inService + LOADS.filter((load) => (pods?.remaining.length ?? 0) > load).length;
+}
+
+/** The place that the head of the line needs. Repairs go first, then nodes that cost no room, then those with fewest pods. */
+export function requestFor(entry: Entry): PlaceRequest {
+  const { subject, assignment, step } = entry;
+  const { draft, key, record } = subject;
+  const cordon = step?.drain === true;
+  const pods = survey(entry);
+  return {
+    key,
+    commit: assignment.revision.commit,
+    lane: laneOf(step),
+    limit: step?.lane?.limit,
+    cordon,
+    ...quartersOf(assignment.policy, draft.node.labels),
+    needsRoom: cordon && draft.ready && !draft.cordoned,
+    rank: rankOf(entry, pods),
+    unranked: pods === undefined || undefined,
+    finishing: (draft.holdsCordon(key) && record?.phase === 'Done') || undefined,
+  };
+}

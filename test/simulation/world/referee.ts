@@ -1,0 +1,14 @@
+import type { GateCheck, HookCall } from '#core';
+import type { Answer } from '#model';
+
+type Verdict = Omit<Answer, 'at'>;
+
+/** What the targets of gates and hooks answer. Scenarios replace these. */
+export interface Referee {
+  gate(check: GateCheck): Verdict;
+  hook(call: HookCall, node: string): Verdict;
+}
+
+export const PASS: Verdict = { verdict: 'pass', message: '' };
+
+export const agreeable = (): Referee => ({ gate: () => PASS, hook: () => PASS });
