@@ -50,9 +50,12 @@ function* shallowTokens(text: string, lines: LineCounter, file: string): Generat
   }
 }
 
+/** The parser puts what it quotes of the text after a colon. */
+const unquoted = (error: unknown) => messageOf(error).split(/(?<=\S): |\n/)[0] ?? '';
+
 /** Reads every non-empty document of a YAML or JSON file. Errors give a line but never quote it: it may hold a secret. */
 export function readDocuments(text: string, file: string): SourceDocument[] {
-  if (text.length > LIMITS.bytes)
+  if (Buffer.byteLength(text) > LIMITS.bytes)
     throw new DroverError('too-large', `${file}: is larger than ${LIMITS.bytes / 2 ** 20} MiB.`);
   const lines = new LineCounter();
   const documents: SourceDocument[] = [];
@@ -61,7 +64,7 @@ export function readDocuments(text: string, file: string): SourceDocument[] {
   )) {
     const [error] = [...document.errors, ...document.warnings];
     if (error)
-      throw new DroverError('invalid', `${file}:${lines.linePos(error.pos[0]).line}: ${error.message}`);
+      throw new DroverError('invalid', `${file}:${lines.linePos(error.pos[0]).line}: ${unquoted(error)}`);
     const locate = (path: Path) => `${file}:${lineOf(document, lines, path)}`;
     let value: unknown;
     try {
@@ -69,7 +72,7 @@ export function readDocuments(text: string, file: string): SourceDocument[] {
       // An alias inside its own anchor makes a value that never ends, which this refuses.
       JSON.stringify(value);
     } catch (cause) {
-      throw new DroverError('invalid', `${locate([])}: ${messageOf(cause).split('\n')[0] ?? ''}`);
+      throw new DroverError('invalid', `${locate([])}: ${unquoted(cause)}`);
     }
     if (value !== null) documents.push({ value, locate });
     if (documents.length > LIMITS.documents)

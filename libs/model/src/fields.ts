@@ -18,7 +18,8 @@ export function fields<Shape extends z.ZodRawShape>(shape: Shape) {
 const YEAR = 365 * 24 * 3_600_000;
 const DURATION = 'must be a duration such as 90s or 1h30m';
 
-export const millis = (duration: string): number => parseDuration(duration) ?? 0;
+/** Rounded, because deadlines are stored as whole numbers. */
+export const millis = (duration: string): number => Math.round(parseDuration(duration) ?? 0);
 
 export const Duration = z
   .string(DURATION)
