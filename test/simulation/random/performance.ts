@@ -5,7 +5,7 @@ import type { Store } from '../world/store.js';
 import { stormy } from '../world/weather.js';
 import { World } from '../world/world.js';
 import type { Plan, PlannedAction } from './plan.js';
-import { REBOOT_REQUIRED } from './specs.js';
+import { GATE, REBOOT_REQUIRED } from './specs.js';
 
 type HostAction = Exclude<Extract<PlannedAction, { host: string }>, { act: 'join' }>;
 
@@ -100,7 +100,7 @@ export class Performance {
         drover.start(this.backups.at(-action.steps)?.copy());
         break;
       case 'join':
-        world.join(cluster + action.host.slice(1), action);
+        world.join(cluster + action.host.slice(1), { ...action, taints: action.gated ? [GATE] : [] });
         break;
       default: {
         const host = world.api(cluster).hosts.get(action.host.slice(2));
@@ -114,6 +114,8 @@ export class Performance {
     switch (action.act) {
       case 'host':
         return host[action.does]();
+      case 'report':
+        return host.report(action.condition, action.status);
       case 'label':
         return host.label(action.key, action.value);
       case 'ignore':

@@ -9,6 +9,9 @@ export const taint = fc.record({
   value: labelValue,
   effect: fc.constant('NoSchedule'),
 });
+/** The taint that nodes may join with, and the conditions that readiness rules follow. */
+export const GATE = { key: 'example.com/not-ready', effect: 'NoSchedule' };
+export const condition = fc.constantFrom('NetworkReady', 'StorageReady');
 export const REBOOT_REQUIRED = '/var/run/reboot-required';
 
 const sometimes = <Value>(arbitrary: fc.Arbitrary<Value>) =>
@@ -89,5 +92,29 @@ export const kindsUnderTest: Record<string, KindUnderTest> = {
     }),
     last: (name) => ({ labels: { [name]: 'last' } }),
     has: (host, name) => host.node.labels[name] === 'last',
+  },
+  ReadinessRule: {
+    names: ['network', 'storage'],
+    spec: fc.record({
+      ...shared,
+      conditions: fc.tuple(
+        fc.record({
+          type: condition,
+          requiredStatus: fc.constant('True'),
+          maxAge: rarely(fc.constant('1m')),
+        }),
+      ),
+      taint: fc.oneof(fc.constant(GATE), taint),
+      enforcementMode: fc.constantFrom('continuous', 'bootstrap-only'),
+      dryRun: rarely(fc.constant(true)),
+      for: rarely(fc.constant('20s')),
+      maxTainted: rarely(fc.constant(1)),
+    }),
+    last: (name) => ({
+      conditions: [{ type: 'NeverReported', requiredStatus: 'True' }],
+      taint: { key: name, effect: 'NoSchedule' },
+      enforcementMode: 'continuous',
+    }),
+    has: (host, name) => host.node.taints.some(({ key }) => key === name),
   },
 };

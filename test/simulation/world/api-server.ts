@@ -79,7 +79,10 @@ export class ApiServer {
     this.pods.set(pod.name, pod);
     this.record({ type: 'pod', pod: { name: pod.name, node, task: launch.task } });
     this.announce({ pod });
-    this.hosts.get(node)?.accept(pod, launch);
+    const host = this.hosts.get(node);
+    // Kubernetes collects the pods of a node that does not exist.
+    if (host) host.accept(pod, launch);
+    else this.clock.after(60_000, () => this.deletePod(pod.name));
     return pod;
   }
 

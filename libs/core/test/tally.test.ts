@@ -1,0 +1,110 @@
+import { expect, test } from '@jest/globals';
+import fc from 'fast-check';
+import { reportId, Tally } from '#core';
+import { type Grant, isActivePhase, NodePhase, type NodeReport } from '#model';
+
+const KEY = 'Reboot/kernel';
+const place = fc.record({
+  key: fc.constant(KEY),
+  commit: fc.constant(1),
+  lane: fc.constant('work'),
+  cordon: fc.boolean(),
+});
+const request = place.map((each) => ({ ...each, needsRoom: each.cordon, rank: 0 }));
+const identity = {
+  name: fc.constantFrom('a', 'b', 'c'),
+  uid: fc.constantFrom('u', 'u', 'v'),
+  seq: fc.nat(1),
+};
+
+const reports: fc.Arbitrary<NodeReport> = fc.record({
+  ...identity,
+  ready: fc.boolean(),
+  cordoned: fc.boolean(),
+  controlPlane: fc.boolean(),
+  isNew: fc.constantFrom(false, false, true),
+  neverReady: fc.constant(false),
+  gone: fc.constantFrom(false, false, false, true),
+  claims: fc.constant([]),
+  warnings: fc.constant([]),
+  holds: fc.array(place, { maxLength: 1 }),
+  requests: fc.array(request, { maxLength: 1 }),
+  standings: fc.tuple(
+    fc.record({
+      key: fc.constant(KEY),
+      commit: fc.constant(1),
+      phase: fc.constantFrom(...NodePhase.options),
+      member: fc.boolean(),
+    }),
+  ),
+});
+const grants = fc
+  .tuple(request, fc.record(identity))
+  .map(([asked, { name, ...rest }]): Grant => ({ ...asked, ...rest, node: name }));
+const changes = fc.array(fc.oneof(reports, reports, grants, identity.name), { size: 'medium' });
+
+test('after any changes, the tally agrees with a count from scratch', () => {
+  fc.assert(
+    fc.property(changes, (all) => {
+      const tally = new Tally();
+      const nodes = new Map<string, NodeReport & { grant?: Grant }>();
+      const fits = (grant?: Grant, report?: NodeReport) =>
+        grant?.uid === report?.uid && grant?.seq === report?.seq;
+      for (const change of all) {
+        if (typeof change === 'string') {
+          tally.delete(change);
+          nodes.delete(change);
+        } else if ('node' in change) {
+          tally.grant(change);
+          const node = nodes.get(change.node);
+          if (node && fits(change, node)) node.grant = change;
+        } else {
+          tally.set(change);
+          const { grant } = nodes.get(reportId(change)) ?? {};
+          nodes.set(reportId(change), { ...change, grant: fits(grant, change) ? grant : undefined });
+        }
+      }
+
+      const those = (holds: (node: NodeReport & { grant?: Grant }) => unknown) =>
+        new Set([...nodes].filter(([, node]) => holds(node)).map(([id]) => id));
+      const serving = (node: NodeReport) => !node.gone && !node.isNew;
+      const out = (node: NodeReport & { grant?: Grant }) =>
+        serving(node) &&
+        (!node.ready || node.cordoned || [node.grant, ...node.holds].some((each) => each?.cordon));
+      const phase = ({ standings }: NodeReport) => standings[0]?.phase ?? 'Pending';
+      expect({
+        inService: tally.nodes('node', 'inService'),
+        unavailable: tally.nodes('node', 'unavailable'),
+        controlPlaneDown: tally.nodes('node', 'controlPlaneDown'),
+        placed: tally.nodes(`${KEY}:lane`, 'work'),
+        queued: new Set([...tally.group('queue').values()].flatMap((queue) => [...queue])),
+        active: tally.nodes('1:phase', 'active'),
+        degraded: tally.nodes('1:phase', 'degraded'),
+        open: tally.nodes('1:set', 'open'),
+      }).toEqual({
+        inService: those(serving),
+        unavailable: those(out),
+        controlPlaneDown: those((node) => out(node) && node.controlPlane),
+        placed: those((node) => serving(node) && (node.grant ?? node.holds.length)),
+        queued: those((node) => !node.gone && !node.grant && node.requests.length),
+        active: those((node) => isActivePhase(phase(node)) || (node.grant && phase(node) === 'Pending')),
+        degraded: those((node) => phase(node) === 'Degraded'),
+        open: those(
+          (node) => node.standings[0]?.member && !['Done', 'Degraded', 'Excused'].includes(phase(node)),
+        ),
+      });
+    }),
+    { seed: 1, numRuns: 200 },
+  );
+});
+
+test('a node keeps its turn in its queue while the rest of its report changes', () => {
+  const [base] = fc.sample(
+    reports.filter(({ gone, requests }) => !gone && requests.length > 0),
+    { seed: 1, numRuns: 1 },
+  ) as [NodeReport];
+  const tally = new Tally();
+  for (const name of ['a', 'b']) tally.set({ ...base, name });
+  tally.set({ ...base, name: 'a', ready: !base.ready });
+  expect([...tally.group('queue').values()].map((queue) => [...queue])).toEqual([['a', 'b']]);
+});

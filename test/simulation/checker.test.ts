@@ -1,0 +1,120 @@
+import { expect, test } from '@jest/globals';
+import { type Node, type NodeState, STATE_ANNOTATION } from '#model';
+import { violationsIn } from '../invariants/check.js';
+import type { Recorded } from '../invariants/history.js';
+import { manifest } from './world/manifest.js';
+import { World } from './world/world.js';
+
+/** A sound history, in which two nodes are labelled twice and rebooted, and the label is then taken back. */
+function soundHistory(): Recorded[] {
+  const world = new World({ eu: { nodes: { n1: { tier: 'old' }, n2: {} } } });
+  world.host('eu/n1').workloads.add('web');
+  world.run('1m');
+  for (const text of [
+    manifest('NodePatch/tier', { labels: { tier: 'a' } }),
+    manifest('NodePatch/tier', { labels: { tier: 'b' } }),
+    manifest('Reboot/kernel'),
+  ]) {
+    world.apply(text);
+    world.settle();
+  }
+  world.delete('NodePatch/tier');
+  world.settle();
+  return world.api('eu').history;
+}
+
+type Forgery = (event: Recorded) => Recorded | Recorded[];
+
+const inNodes =
+  (change: (node: Node, state: Partial<NodeState>) => unknown): Forgery =>
+  (event) => {
+    if (event.type !== 'node') return event;
+    const node = structuredClone(event.node);
+    const state = JSON.parse(node.annotations[STATE_ANNOTATION] ?? '{"v":1,"seq":0}') as Partial<NodeState>;
+    change(node, state);
+    node.annotations[STATE_ANNOTATION] = JSON.stringify(state);
+    return { ...event, node };
+  };
+
+const withLimits =
+  (limits: object): Forgery =>
+  (event) =>
+    event.type === 'limits' ? { ...event, rollouts: { 3: limits } } : event;
+
+/** Keeps n1 as it was in the middle of its reboot. */
+const n1NeverFinishes: Forgery = (event) =>
+  event.type === 'node' && event.node.name === 'n1' && event.node.bootId.endsWith('boot-1') ? [] : event;
+
+const REBOOT_FAILURE = { phase: 'Degraded', failure: { seq: 1, at: 1 } };
+
+const forgeries: [rule: string, message: string, ...Forgery[]][] = [
+  ['cordonsAreOwned', 'no record of the owner', inNodes((_, state) => delete state.cordon)],
+  [
+    'cordonsAreOwned',
+    "someone else's cordon",
+    inNodes((node, { records }) => (node.unschedulable ||= records?.['Reboot/kernel'] === undefined)),
+  ],
+  ['cordonsAreOwned', 'claimed as cordoned', inNodes((node) => (node.unschedulable = false))],
+  ['marksAreOwned', 'no claim', inNodes((_, state) => delete state.claims)],
+  [
+    'marksAreOwned',
+    'not what was there',
+    inNodes((node, { undone }) => undone && (node.labels.tier = 'wrong')),
+  ],
+  [
+    'writesFollowEachOther',
+    'from write 1 to write 1',
+    inNodes((_, state) => state.seq === 2 && (state.seq = 1)),
+  ],
+  [
+    'commitsOnlyAdvance',
+    'went back',
+    inNodes((_, { records = {} }) => Object.values(records).map((record) => (record.at = -record.at))),
+  ],
+  ['transitionsAreRecorded', 'no transition', inNodes((_, state) => delete state.last)],
+  ['intentComesFirst', 'before its intent', inNodes((_, { active }) => delete active?.intent)],
+  [
+    'intentComesFirst',
+    'without being recorded as touched',
+    inNodes((_, { active }) => delete active?.touched),
+  ],
+  ['intentComesFirst', 'twice for one intent', (event) => (event.type === 'host' ? [event, event] : event)],
+  ['rebootsAreNotRepeated', 'rebooted again', (event) => (event.type === 'host' ? [event, event] : event)],
+  ['rebootsAreSafe', 'still runs there', (event) => (event.type === 'pod-deleted' ? [] : event)],
+  ['rebootsAreSafe', 'while it is schedulable', inNodes((node) => (node.unschedulable = false))],
+  [
+    'rebootsAreSafe',
+    'in a new boot',
+    inNodes((node) => (node.bootId = node.bootId.replace('boot-1', 'boot-0'))),
+  ],
+  ['maxNodesHolds', 'past maxNodes 1', n1NeverFinishes],
+  ['maxUnavailableHolds', 'past maxUnavailable 1', n1NeverFinishes],
+  [
+    'maxUnavailableHolds',
+    'control-plane',
+    n1NeverFinishes,
+    inNodes((node) => (node.labels['node-role.kubernetes.io/control-plane'] = '')),
+  ],
+  ['haltsHold', 'which is held', withLimits({ held: true })],
+  [
+    'haltsHold',
+    'had failed it',
+    inNodes((_, { records }) => Object.assign(records?.['Reboot/kernel'] ?? {}, REBOOT_FAILURE)),
+  ],
+];
+
+const sound = soundHistory();
+
+test('a sound history breaks no rule', () => {
+  expect(violationsIn(sound)).toEqual([]);
+});
+
+test.each(forgeries.map(([rule, message, ...steps]) => ({ rule, message, steps })))(
+  '$rule finds a history forged to say "$message"',
+  ({ rule, message, steps }) => {
+    const forged = steps.reduce((history, forge) => history.flatMap(forge), sound);
+    expect(violationsIn(forged)).toContainEqual(
+      expect.objectContaining({ rule, message: expect.stringContaining(message) }),
+    );
+  },
+);

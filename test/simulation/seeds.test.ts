@@ -1,0 +1,19 @@
+import { spawnSync } from 'node:child_process';
+import { expect, test } from '@jest/globals';
+import { runSeed } from './random/seeds.js';
+
+// The command runs seeds several times faster than Jest's sandbox does.
+test('the first 150 seeds break no invariant, and come to rest', () => {
+  const { stdout, stderr, status } = spawnSync('npm', ['run', '-s', 'simulate', '--', '--seeds', '150'], {
+    encoding: 'utf8',
+  });
+  expect(stdout + stderr).toMatch(/^150 seeds, [1-9]\d+ writes, 0 failed/);
+  expect(status).toBe(0);
+});
+
+test('a seed replays exactly', () => {
+  const histories = () => [...runSeed(7).world.servers.values()].flatMap(({ history }) => history);
+  const first = histories();
+  expect(first.length).toBeGreaterThan(20);
+  expect(histories()).toEqual(first);
+});
