@@ -75,6 +75,8 @@ export interface Step {
   timeout?: number;
   /** Stored with the intent on the node, so it must be small, and handed back to `absorb`. */
   memo?: unknown;
+  /** Facts to store with the intent: what is true of the host from then on, even if the step fails half way. */
+  begun?: unknown;
 }
 
 export interface Absorbed<Facts> {
@@ -103,6 +105,8 @@ export interface Kind<Spec extends ChangeSpec = ChangeSpec, Facts = unknown> {
   irreversible?: boolean;
   /** A node follows one resource of the kind: the oldest that selects it. */
   exclusive?: boolean;
+  /** Labels of another tool that, set to `true`, do for this kind what `drover.dev/ignore` does. */
+  ignoreLabels?: readonly string[];
 
   marks?(context: NodeContext<Spec, Facts>): Marks;
   work?: Work<Spec, Facts>;
@@ -113,6 +117,8 @@ export interface Kind<Spec extends ChangeSpec = ChangeSpec, Facts = unknown> {
   observe?(context: NodeContext<Spec, Facts>): Facts | undefined;
   /** The facts to keep once the demand is met. By default they stay, unless the resource is deleted. */
   conclude?(context: NodeContext<Spec, Facts>): Facts | undefined;
+  /** Why a node with no record of the named resource must be left alone: another tool's record cannot be read. */
+  unreadable?(name: string, node: Node): string | undefined;
   /** When the answers above may change with no event. */
   wakeAt?(context: NodeContext<Spec, Facts>): number | undefined;
   /** The node conditions that the answers rest on, which the write will test. */

@@ -1,11 +1,11 @@
 import type { Change } from '#core';
 import { type Node, type Taint, taintId } from '#model';
 
-/** A cluster and its first rules are often made together, in either order. */
-const JOINING_FOR = 15 * 60_000;
+/** How long after it registers a node may still be taken for one that is joining. */
+export const JOINING_FOR = 15 * 60_000;
 
 /** When the resource was first committed. */
-export const bornAt = ({ at, previous }: Change<unknown>): number => (previous ? bornAt(previous) : at);
+const bornAt = ({ at, previous }: Change<unknown>): number => (previous ? bornAt(previous) : at);
 
 export const carries = (node: Node, taint: Taint): boolean =>
   node.taints.some((each) => taintId(each) === taintId(taint));

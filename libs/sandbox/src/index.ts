@@ -10,3 +10,4 @@ export * from './programs.js';
 export * from './redis.js';
 export * from './sandbox.js';
 export * from './nodes/bootc.js';
+export { PACKAGE_LOG } from './nodes/packages.js';

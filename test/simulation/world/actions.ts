@@ -1,5 +1,6 @@
 import type { PathProbeInput, TaskRequest, TaskVerdict } from '#model';
 import { BOOTC_ACTIONS } from '../../../libs/sandbox/src/nodes/bootc.js';
+import { PACKAGE_ACTIONS } from '../../../libs/sandbox/src/nodes/packages.js';
 import type { Host } from './host.js';
 
 export interface ActionResult extends Omit<TaskVerdict, 'v'> {
@@ -15,6 +16,7 @@ export type Action = (host: Host, request: TaskRequest) => ActionResult;
 /** By a step's `action`. A kind that brings a new action adds it here. */
 export const actions: Record<string, Action> = {
   ...BOOTC_ACTIONS,
+  ...PACKAGE_ACTIONS,
   reboot: (host, { bootId }) =>
     host.bootId === bootId ? { ok: true, changed: true, reboots: 'hard' } : { ok: true },
   'probe-path': (host, { input }) => ({

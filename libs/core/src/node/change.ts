@@ -151,6 +151,7 @@ export class ChangeRun {
       return;
     }
     if (step.touches) this.touch();
+    if (step.begun !== undefined) this.subject.setFacts(this.revision, step.begun);
     active.intent = {
       id: digest({ node: draft.node.uid, seq: draft.stored.seq, now: draft.now }),
       step: step.id,

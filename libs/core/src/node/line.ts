@@ -1,4 +1,4 @@
-import { conditionOf, IGNORE_LABEL, type Standing } from '#model';
+import { conditionOf, type Standing } from '#model';
 import { isSkipped } from '../cluster/orders.js';
 import type { Revision } from '../fleet/fleet.js';
 import type { Step } from '../kind.js';
@@ -85,7 +85,7 @@ function recorded(
 function excuse(subject: Subject, { assignment }: Goal, needsHost: boolean): Verdict | undefined {
   const { draft, leftAlone, record } = subject;
   if (isSkipped(assignment, draft.node.name)) return excused('Skipped', 'It was skipped on purpose.');
-  if (subject.ignored) return excused('Ignored', `It is labelled ${IGNORE_LABEL}=true.`);
+  if (subject.ignored) return excused('Ignored', `It is labelled ${subject.ignored}=true.`);
   if (needsHost && isBeingRemoved(draft.node))
     return excused('BeingRemoved', 'An autoscaler has marked it for deletion.');
   if (leftAlone && (assignment.released || (record?.at ?? 0) > assignment.revision.at))

@@ -44,8 +44,10 @@ export class Subject {
     return !this.kind.work && !this.kind.marks;
   }
 
-  get ignored(): boolean {
-    return this.draft.node.labels[IGNORE_LABEL] === 'true';
+  /** The label that says to leave the node out, if one does. */
+  get ignored(): string | undefined {
+    const { labels } = this.draft.node;
+    return [IGNORE_LABEL, ...(this.kind.ignoreLabels ?? [])].find((label) => labels[label] === 'true');
   }
 
   get started(): boolean {
@@ -74,7 +76,7 @@ export class Subject {
       const lost = order.inForce && order.inForce.at < this.undoneAt && !this.revisionAt(this.undoneAt);
       return lost
         ? `It gave up ${this.key} under a commit that the store does not know, and is left alone until a newer commit reaches it.`
-        : undefined;
+        : this.kind.unreadable?.(order.current.revision.name, this.draft.node);
     }
     if (record.facts !== undefined && !this.kind.facts?.safeParse(record.facts).success) {
       return `Its record of ${this.key} cannot be read, and is left alone.`;

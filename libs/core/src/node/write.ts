@@ -44,6 +44,7 @@ function readsOf(draft: Draft, changed: readonly Subject[]): NodeWrite['reads'] 
       for (const { key } of revision ? requirements(revision.spec.nodes) : []) labels.add(key);
     }
     for (const type of governing ? (kind.conditions?.(governing.spec) ?? []) : []) conditions.add(type);
+    for (const label of kind.ignoreLabels ?? []) labels.add(label);
     if (!immediate) conditions.add('Ready');
   }
   const host = changed.some(({ kind }) => kind.work);

@@ -2,6 +2,7 @@ import type { WirePod } from '#kube';
 import type { PathProbeInput, TaskRequest, TaskVerdict } from '#model';
 import { BOOTC_ACTIONS, type BootcOutcome } from './bootc.js';
 import type { SimulatedHost } from './host.js';
+import { PACKAGE_ACTIONS } from './packages.js';
 
 /** How a task ends: with a verdict, with only an exit code as when its container is killed, or by a reboot. */
 export type TaskEnd =
@@ -19,7 +20,7 @@ const endOf = ({ changed, reboots, ...verdict }: BootcOutcome): TaskEnd =>
 
 export const BUILT_IN_ACTIONS: Record<string, TaskAction> = {
   ...Object.fromEntries(
-    Object.entries(BOOTC_ACTIONS).map(([name, act]): [string, TaskAction] => [
+    Object.entries({ ...BOOTC_ACTIONS, ...PACKAGE_ACTIONS }).map(([name, act]): [string, TaskAction] => [
       name,
       (request, host) => endOf(act(host, request)),
     ]),

@@ -1,0 +1,98 @@
+import type { Step } from '#core';
+import { millis, type PackageProbeInput, type PackageStage, STATE_ANNOTATION } from '#model';
+import type { Context, Course } from './facts.js';
+import type { Package } from './package.js';
+import { containerResources } from './resources.js';
+import { historyOf } from './spec.js';
+import {
+  type PackageDescription,
+  type PackageTask,
+  type PackageWork,
+  probeTask,
+  stagesTask,
+} from './task.js';
+
+export interface Run {
+  course: Course;
+  stage: PackageStage;
+}
+
+/** Stages share a pod and its deadline, so their limits add up. With none given, the rollout's limit applies. */
+export function timeoutOf(runs: readonly { course: Course }[]): number | undefined {
+  const limits = runs.map(({ course }) => course.spec.stageTimeout);
+  return limits.some(Boolean) ? limits.reduce((sum, limit) => sum + millis(limit ?? '1h'), 0) : undefined;
+}
+
+/** A node that missed an upgrade is uninstalled by the version that it has. */
+function packageFor({ change }: Context, { name, spec, progress }: Course): Package {
+  return historyOf(change, name).find(({ version }) => version === progress?.version) ?? spec;
+}
+
+function describe(
+  name: string,
+  { version, image, containerSHA, scripts, configMap, env }: Package,
+): PackageDescription {
+  const reference = image && (containerSHA ? `${image}@${containerSHA}` : `${image}:${version}`);
+  return { name, version, image: reference, scripts, configMap, env };
+}
+
+function workOf(context: Context, runs: readonly Run[]): PackageWork {
+  const { name, uid, commit, spec } = context.change;
+  const { [STATE_ANNOTATION]: _state, ...annotations } = context.node.annotations;
+  const specs = runs.map(({ course }) => course.spec);
+  const graces = specs.flatMap(({ gracefulShutdown }) => gracefulShutdown ?? []).map(millis);
+  const listed = Object.entries(spec.packages).map(
+    ([key, { version, image, interrupt, configInterrupts }]) =>
+      [key, { name: key, version, image, interrupt, configInterrupts }] as const,
+  );
+  return {
+    set: { name, uid, generation: commit },
+    stages: runs.map(({ course, stage }) => ({
+      package: describe(course.name, packageFor(context, course)),
+      stage,
+      previousVersion: stage === 'upgrade' ? course.progress?.from : undefined,
+      ignoreFlags: course.progress?.stale,
+    })),
+    node: { labels: context.node.labels, annotations },
+    listed: Object.fromEntries(listed),
+    pod: {
+      resources: containerResources(specs.map(({ resources }) => resources)),
+      imagePullSecrets: spec.imagePullSecrets,
+      terminationGracePeriodSeconds: graces.length > 0 ? Math.ceil(Math.max(...graces) / 1000) : undefined,
+    },
+  };
+}
+
+type Rest = Omit<Step, keyof PackageTask>;
+
+/** Every look at a node asks for its step, and only a launch needs the pod, which can hold half a megabyte. */
+function lazily(rest: Rest, touches: boolean, build: () => PackageTask): Step {
+  let built: PackageTask | undefined;
+  const task = () => (built ??= build());
+  return {
+    ...rest,
+    touches,
+    get task() {
+      return task().task;
+    },
+    get action() {
+      return task().action;
+    },
+    get input() {
+      return task().input;
+    },
+    get pod() {
+      return task().pod;
+    },
+  };
+}
+
+export const stagesStep = (context: Context, runs: readonly Run[], rest: Rest): Step =>
+  lazily(rest, true, () => stagesTask(workOf(context, runs)));
+
+export const probeStep = (
+  context: Context,
+  runs: readonly Run[],
+  interrupts: PackageProbeInput['interrupts'],
+  rest: Rest,
+): Step => lazily(rest, false, () => probeTask(workOf(context, runs), interrupts));

@@ -1,0 +1,149 @@
+import { createHash } from 'node:crypto';
+import { stringify } from 'safe-stable-stringify';
+import { z } from 'zod';
+import { own } from '#model';
+import { covers, type Interrupt, merged } from './interrupts.js';
+import { isNewer, type Package } from './package.js';
+
+/** In the order in which they run. */
+const STAGES = [
+  'upgrade',
+  'apply',
+  'config',
+  'interrupt',
+  'post-interrupt',
+  'uninstall',
+  'uninstall-interrupt',
+] as const;
+export const Stage = z.enum(STAGES);
+export type Stage = z.infer<typeof Stage>;
+
+/**
+ * One package on one node: the content that the host has or is on its way to, and the stages still to pass. It is
+ * stored before a stage starts, so a host that failed half way is never taken for one that has the older content.
+ */
+export const Progress = z.object({
+  version: z.string(),
+  /** Hashes of the inline scripts and of the config files. */
+  scripts: z.string().optional(),
+  config: z.string().optional(),
+  todo: z.array(Stage).optional(),
+  /** The version that an upgrade starts from. */
+  from: z.string().optional(),
+  /** The causes of the interrupt to come. It is looked up when due, so that a corrected one takes its place. */
+  installs: z.boolean().optional(),
+  changed: z.array(z.string()).optional(),
+  /** A reboot has undone the package. */
+  reapplies: z.boolean().optional(),
+  /** The host's flags are from before a downgrade, an uninstall or a reboot, and prove nothing. */
+  stale: z.boolean().optional(),
+});
+export type Progress = z.infer<typeof Progress>;
+type Content = Pick<Progress, 'version' | 'scripts' | 'config'>;
+
+export const hash = (value: object): string =>
+  createHash('sha256').update(stringify(value)).digest('base64url').slice(0, 10);
+
+const contents = new WeakMap<Package, Content>();
+
+/** What of a package decides whether a host must be worked on. Its checks, image and env do not. */
+export function contentOf(spec: Package): Content {
+  const { version, scripts, configMap = {} } = spec;
+  const content = contents.get(spec) ?? {
+    version,
+    scripts: scripts && hash([scripts.apply, scripts.config, scripts['post-interrupt']]),
+    config: Object.keys(configMap).length > 0 ? hash(configMap) : undefined,
+  };
+  contents.set(spec, content);
+  return content;
+}
+
+export const owes = (progress: Progress | undefined, stage: Stage): boolean =>
+  progress?.todo?.includes(stage) ?? false;
+export const isLeaving = (progress: Progress | undefined): boolean =>
+  owes(progress, 'uninstall') || owes(progress, 'uninstall-interrupt');
+
+function adding(progress: Progress, ...stages: Stage[]): Progress {
+  return { ...progress, todo: STAGES.filter((stage) => stages.includes(stage) || owes(progress, stage)) };
+}
+
+/** The progress once these stages are behind it. An uninstalled package has none. */
+export function past(progress: Progress, ...stages: Stage[]): Progress | undefined {
+  const { version, scripts, config, todo = [] } = progress;
+  const left = todo.filter((stage) => !stages.includes(stage));
+  if (left.length === 0) return isLeaving(progress) ? undefined : { version, scripts, config };
+  const causes = left.includes('interrupt') ? {} : { installs: undefined, changed: undefined };
+  return { ...progress, ...causes, todo: left };
+}
+
+/** The interrupt that the package still needs on this node, if any. */
+export function interruptOf(progress: Progress | undefined, spec: Package): Interrupt | undefined {
+  if (owes(progress, 'uninstall-interrupt')) return spec.interrupt;
+  if (!progress || !owes(progress, 'interrupt')) return undefined;
+  const { installs, reapplies, changed = [] } = progress;
+  return merged([
+    // The reboot that undid the package stands for its own. Another would undo it again.
+    installs || (reapplies && spec.interrupt?.type !== 'reboot') ? spec.interrupt : undefined,
+    ...Object.entries(spec.configInterrupts ?? {}).map(([pattern, interrupt]) =>
+      changed.some((file) => covers(pattern, file)) ? interrupt : undefined,
+    ),
+  ]);
+}
+
+function withoutIdleInterrupt(progress: Progress, spec: Package): Progress | undefined {
+  if (interruptOf(progress, spec)) return progress;
+  const follows = owes(progress, 'interrupt') && !(progress.reapplies && spec.interrupt);
+  return past(progress, 'interrupt', 'uninstall-interrupt', ...(follows ? ['post-interrupt' as const] : []));
+}
+
+const FROM_CONFIG = ['config', 'interrupt', 'post-interrupt'] as const;
+
+/** The files that are new or changed and have an interrupt. If the log no longer has the old ones, all may be. */
+function changedFiles(had: Progress, spec: Package, history: readonly Package[]): string[] {
+  const before = history.find((each) => contentOf(each).config === had.config)?.configMap;
+  const patterns = Object.keys(spec.configInterrupts ?? {});
+  return Object.entries(spec.configMap ?? {})
+    .filter(([file, text]) => own(before, file) !== text && patterns.some((each) => covers(each, file)))
+    .map(([file]) => file);
+}
+
+function redirected(had: Progress, spec: Package, history: readonly Package[]): Progress {
+  const content = contentOf(spec);
+  let progress = { ...had, ...content };
+  if (had.config !== content.config) {
+    const changed = [...new Set([...(had.changed ?? []), ...changedFiles(had, spec, history)])];
+    progress = adding({ ...progress, changed }, ...FROM_CONFIG);
+  }
+  if (had.version === content.version && had.scripts === content.scripts) return progress;
+
+  progress = adding({ ...progress, installs: true }, ...FROM_CONFIG);
+  const raised = isNewer(content.version, had.version);
+  const installed = !owes(had, 'apply') || had.reapplies;
+  if (raised && installed && (!spec.scripts || spec.scripts.upgrade))
+    return adding({ ...progress, from: owes(had, 'upgrade') ? had.from : had.version }, 'upgrade');
+  const todo = progress.todo?.filter((stage) => stage !== 'upgrade');
+  return adding({ ...progress, todo, stale: !raised || had.stale }, 'apply');
+}
+
+/** The way from what a node has to the package as it is wanted. Asking again on the way gives the same answer. */
+export function toInstall(
+  had: Progress | undefined,
+  spec: Package,
+  history: readonly Package[],
+): Progress | undefined {
+  // An uninstall that has only its interrupt left is finished first.
+  if (had && !owes(had, 'uninstall') && isLeaving(had) && spec.interrupt) return had;
+  const fresh = { ...contentOf(spec), installs: true, stale: had && true };
+  const progress =
+    !had || isLeaving(had) ? adding(fresh, 'apply', ...FROM_CONFIG) : redirected(had, spec, history);
+  return withoutIdleInterrupt(progress, spec);
+}
+
+export function toUninstall(had: Progress | undefined, spec: Package): Progress | undefined {
+  if (!had) return undefined;
+  const leaving = isLeaving(had) ? had : adding({ version: had.version }, 'uninstall', 'uninstall-interrupt');
+  return withoutIdleInterrupt(leaving, spec);
+}
+
+export const afterReboot = (had: Progress): Progress =>
+  isLeaving(had) ? had : adding({ ...had, reapplies: true, stale: true }, 'apply', ...FROM_CONFIG);

@@ -1,0 +1,52 @@
+import { z } from 'zod';
+import { fields } from '#model';
+
+const QUANTITY = /^(\d+\.?\d*|\.\d+)(?:(m)|([kMGTPE])|([KMGTPE])i|[eE]([-+]?\d{1,2}))?$/;
+/** The runner shares the container, and Node.js does not start in much less. */
+const LEAST_MEMORY = '128Mi';
+
+type Quantity = string | number;
+
+/** A Kubernetes quantity as a number, or NaN. */
+function amountOf(quantity: Quantity): number {
+  const [, digits, milli, decimal, binary, exponent = 0] = QUANTITY.exec(String(quantity)) ?? [];
+  const power = (prefix = ' ') => ' KMGTPE'.indexOf(prefix.toUpperCase());
+  const scale = 1000 ** power(decimal) * 1024 ** power(binary) * 10 ** Number(exponent);
+  return (Number(digits) * scale) / (milli ? 1000 : 1);
+}
+
+const Quantity = z
+  .union([z.string().max(32), z.number()], 'is required: give all four of the requests and limits, or none')
+  .refine((quantity) => amountOf(quantity) > 0, 'must be a positive quantity, such as 500m or 256Mi');
+
+export const Resources = fields({
+  cpuRequest: Quantity,
+  cpuLimit: Quantity,
+  memoryRequest: Quantity,
+  memoryLimit: Quantity,
+}).superRefine((resources, context) => {
+  for (const name of ['cpu', 'memory'] as const) {
+    if (amountOf(resources[`${name}Limit`]) < amountOf(resources[`${name}Request`]))
+      context.addIssue({
+        code: 'custom',
+        path: [`${name}Limit`],
+        message: `must be at least ${name}Request`,
+      });
+  }
+});
+export type Resources = z.infer<typeof Resources>;
+
+/** Packages take turns in one container, so it gets the most that any asks, and no limit if any has none. */
+export function containerResources(asked: readonly (Resources | undefined)[]): object | undefined {
+  const given = asked.filter((each) => each !== undefined);
+  if (given.length === 0) return undefined;
+  const most = (field: keyof Resources, ...floor: Quantity[]) =>
+    String(
+      [...given.map((each) => each[field]), ...floor].reduce((a, b) => (amountOf(b) > amountOf(a) ? b : a)),
+    );
+  const limits = { cpu: most('cpuLimit'), memory: most('memoryLimit', LEAST_MEMORY) };
+  return {
+    requests: { cpu: most('cpuRequest'), memory: most('memoryRequest') },
+    ...(given.length === asked.length && { limits }),
+  };
+}

@@ -1,0 +1,115 @@
+import { z } from 'zod';
+import type { Absorbed, Step } from '#core';
+import { own, type PackageStage } from '#model';
+import { type Run, stagesStep, probeStep, timeoutOf } from './delivery.js';
+import { type Context, type Course, coursesOf, factsOf, recording, type SetFacts } from './facts.js';
+import { merged } from './interrupts.js';
+import { hash, interruptOf, isLeaving, past, Stage } from './progress.js';
+import { interruptTask } from './task.js';
+
+/** Tries in all for a pod of stages. */
+const ATTEMPTS = 3;
+
+const Memo = z.union([
+  z.literal('probe'),
+  z.object({
+    passes: z.record(z.string(), z.array(Stage)),
+    bootId: z.string(),
+    reboots: z.boolean().optional(),
+  }),
+]);
+type Memo = z.infer<typeof Memo>;
+
+const isScripted = (stage: Stage): stage is PackageStage =>
+  stage !== 'interrupt' && stage !== 'uninstall-interrupt';
+const todoOf = ({ progress }: Course) => progress?.todo ?? [];
+const needs = ({ spec }: Course, { name }: Course) => own(spec.dependsOn, name) !== undefined;
+
+/** Every stage that can run before the next interrupt. Uninstalls go first, and against the order of dependency. */
+function runnable(open: readonly Course[]): Run[] {
+  const leaving = open.filter(({ progress }) => isLeaving(progress)).reverse();
+  const interrupted: Course[] = [];
+  const runs: Run[] = [];
+  for (const course of [...leaving, ...open.filter((each) => !leaving.includes(each))]) {
+    const waits = interrupted.some((other) =>
+      leaving.includes(course) ? needs(other, course) : needs(course, other),
+    );
+    const todo = todoOf(course);
+    const end = waits ? 0 : todo.findIndex((stage) => !isScripted(stage));
+    const stages = end < 0 ? todo : todo.slice(0, end);
+    runs.push(...stages.filter(isScripted).map((stage) => ({ course, stage })));
+    if (end >= 0) interrupted.push(course);
+  }
+  return runs;
+}
+
+function passing(context: Context, runs: readonly { course: Course; stage: Stage }[], reboots?: true) {
+  const courses = [...new Set(runs.map(({ course }) => course))];
+  const stagesOf = (course: Course) => runs.filter((run) => run.course === course).map(({ stage }) => stage);
+  const passes = Object.fromEntries(courses.map((course) => [course.name, stagesOf(course)]));
+  return {
+    id: hash([passes, courses.map(({ progress }) => progress)]),
+    memo: { passes, bootId: context.node.bootId, reboots } satisfies Memo,
+    begun: recording(factsOf(context), courses),
+  };
+}
+
+function interruptStep(context: Context, open: readonly Course[]): Step | undefined {
+  const due = open.flatMap((course) => {
+    const [stage] = todoOf(course);
+    return stage && !isScripted(stage) ? [{ course, stage }] : [];
+  });
+  const interrupt = merged(due.map(({ course }) => interruptOf(course.progress, course.spec)));
+  if (!interrupt) return undefined;
+  const { type, services = [] } = interrupt;
+  if (type === 'reboot') {
+    const task = { task: 'reboot', action: 'reboot', input: {}, touches: true };
+    return { ...task, ...passing(context, due, true), drain: true, reboots: 'hard' };
+  }
+  const task = interruptTask(type === 'service' ? { type, services } : { type });
+  return { ...task, ...passing(context, due), drain: true, timeout: timeoutOf(due) };
+}
+
+export function next(context: Context): Step | undefined {
+  const open = coursesOf(context).filter((course) => todoOf(course).length > 0);
+  if (open.length === 0) return undefined;
+  const interrupts = open.flatMap(({ progress, spec }) => interruptOf(progress, spec)?.type ?? []);
+  const drain = interrupts.length > 0;
+
+  // What is only reapplied has run on this host before.
+  const proven = open.every(({ progress }) => progress?.reapplies && !progress.installs && !progress.changed);
+  if (drain && !proven && context.facts?.probed !== context.change.at) {
+    const all = open.flatMap((course) =>
+      todoOf(course)
+        .filter(isScripted)
+        .map((stage) => ({ course, stage })),
+    );
+    return probeStep(context, all, [...new Set(interrupts)], { id: 'probe', memo: 'probe' satisfies Memo });
+  }
+  const runs = runnable(open);
+  if (runs.length === 0) return interruptStep(context, open);
+  return stagesStep(context, runs, {
+    ...passing(context, runs),
+    drain,
+    attempts: ATTEMPTS,
+    timeout: timeoutOf(runs),
+  });
+}
+
+export function absorb(context: Context, stored: unknown): Absorbed<SetFacts> {
+  const facts = factsOf(context) ?? { packages: {} };
+  const memo = Memo.safeParse(stored).data;
+  if (memo === undefined) {
+    const message = 'The record of the task that has just ended cannot be read.';
+    return { facts, failure: { reason: 'TaskFailed', message } };
+  }
+  if (memo === 'probe') return { facts: { ...facts, probed: context.change.at } };
+  // A reboot has come between, and has undone whatever the task did before it.
+  if (!memo.reboots && facts.bootId !== undefined && facts.bootId !== memo.bootId) return { facts };
+  const courses = Object.entries(memo.passes).map(([name, stages]) => {
+    const had = own(facts.packages, name);
+    return { name, progress: had && past(had, ...stages) };
+  });
+  const bootId = memo.reboots && facts.bootId !== undefined ? context.node.bootId : facts.bootId;
+  return { facts: { ...recording(facts, courses), bootId } };
+}
