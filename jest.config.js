@@ -29,6 +29,12 @@ export default {
     },
     {
       ...shared,
+      displayName: 'system',
+      testMatch: ['<rootDir>/test/system/**/*.test.ts'],
+      globalSetup: '<rootDir>/test/support/install-programs.js',
+    },
+    {
+      ...shared,
       displayName: 'host',
       testMatch: ['<rootDir>/test/host/**/*.test.ts'],
       globalSetup: '<rootDir>/test/host/support/check-machine.js',
