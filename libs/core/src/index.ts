@@ -19,6 +19,7 @@ export type { HookAnswer, HookCall } from './node/hooks.js';
 export { readState } from './node/state.js';
 export { type GateCheck, recordAnswer } from './rollout/gates.js';
 export { stepRollouts } from './rollout/step.js';
+export { lastCounts } from './rollout/counts.js';
 export { describeRollout } from './rollout/status.js';
 export { pauseFleet, steer } from './rollout/verbs.js';
 export { type ClusterReports, unreachable } from './rollout/waves.js';

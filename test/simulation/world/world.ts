@@ -4,6 +4,7 @@ import {
   describeRollout,
   explainNode,
   type Kinds,
+  lastCounts,
   pauseFleet,
   putCluster,
   remove,
@@ -120,7 +121,7 @@ export class World {
     const [indent = ''] = /^ *(?=\S)/m.exec(text) ?? [];
     const file = { name: 'scenario.yaml', text: text.replaceAll(new RegExp(`^${indent}`, 'gm'), '') };
     const { resources } = readManifests([file], options);
-    const counts = (key: string) => this.status(key).counts;
+    const counts = (key: string) => lastCounts(this.drover.fleet, key, this.drover.reports);
     return this.drover.transact((each) => apply(each, resources, { counts, ...options }));
   }
 

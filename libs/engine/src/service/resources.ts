@@ -1,4 +1,4 @@
-import { type ApplyOptions, describeRollout, type Fleet, remove, rollback } from '#core';
+import { type ApplyOptions, describeRollout, type Fleet, lastCounts, remove, rollback } from '#core';
 import {
   API_VERSION,
   type ApplyResult,
@@ -51,7 +51,7 @@ export class Resources {
     return this.control.transact(caller, async (transaction) => {
       const { fleet } = transaction;
       const reports = await this.reports.clusters();
-      const counts = (key: string) => describeRollout(fleet, fleet.current(key), reports, Date.now()).counts;
+      const counts = (key: string) => lastCounts(fleet, key, reports);
       return apply(transaction, { ...options, counts, targets: this.targets });
     });
   }
