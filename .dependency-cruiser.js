@@ -10,7 +10,7 @@ const layers = {
   'libs/engine': { uses: ['libs/(model|core|kinds|compat|kube|store|telemetry)'] },
   'libs/sandbox': { uses: ['libs/model', 'libs/kube'] },
   'apps/server': { uses: ['libs/(?!sandbox)[^/]+'] },
-  'apps/cli': { uses: ['libs/(model|kinds|compat)'], lazily: ['apps/server', 'libs/sandbox'] },
+  'apps/cli': { uses: ['libs/(model|kinds|compat)'], lazily: ['apps/server', 'libs/kube', 'libs/sandbox'] },
   'apps/runner': { types: ['libs/model'] },
   'apps/dashboard': { types: ['libs/model'] },
 };

@@ -132,7 +132,9 @@ export class Drover {
     { name, kubeconfig }: { name: string; kubeconfig: string },
     options: Partial<AddCluster> = {},
   ): Promise<ClusterChange> {
-    const added = await this.call<ClusterChange>('POST', '/v1/clusters', { name, kubeconfig, ...options });
+    // The cluster may still be claimed by a server whose Redis a test has emptied.
+    const body = { name, kubeconfig, takeOver: true, ...options };
+    const added = await this.call<ClusterChange>('POST', '/v1/clusters', body);
     await this.untilHealth(added.cluster.name, 'Healthy');
     return added;
   }

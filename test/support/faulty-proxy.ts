@@ -63,9 +63,9 @@ export class FaultyProxy {
     this.server.keepAliveTimeout = 120_000;
   }
 
-  static async start(cluster: SandboxCluster): Promise<FaultyProxy> {
+  static async start(cluster: SandboxCluster, token?: string): Promise<FaultyProxy> {
     const port = await freePort();
-    const kubeconfig = cluster.kubeconfigWith({ server: `https://127.0.0.1:${port}` });
+    const kubeconfig = cluster.kubeconfigWith({ server: `https://127.0.0.1:${port}`, token });
     const proxy = new FaultyProxy(cluster, cluster.name, port, kubeconfig);
     await once(proxy.server.listen(port, '127.0.0.1'), 'listening');
     return proxy;

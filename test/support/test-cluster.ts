@@ -1,5 +1,13 @@
-import { type Connection, list, trimNode, type WireNode, type WirePod } from '#kube';
-import type { Node, NodeState } from '#model';
+import {
+  bootstrapAccount,
+  CLAIMS,
+  type Connection,
+  list,
+  trimNode,
+  type WireNode,
+  type WirePod,
+} from '#kube';
+import { type Node, type NodeState, readKubeContext } from '#model';
 import { type AuditEvent, type NodeSimulator, SANDBOX_USERS, type SandboxCluster } from '#sandbox';
 import { FaultyProxy } from './faulty-proxy.js';
 import { History, stateOf } from './history.js';
@@ -31,10 +39,14 @@ export class TestCluster {
     /** For what is not here: `stop`, `start`, `kubeconfigFile`, `serviceAccountToken` and so on. */
     readonly sandbox: SandboxCluster,
     public history: History,
+    /** Of Drover's own service account, so that every test proves the least-privilege role to be enough. */
+    private readonly token: string,
   ) {}
 
   static async of(sandbox: SandboxCluster): Promise<TestCluster> {
-    return new TestCluster(sandbox, await History.record(sandbox.admin));
+    const { cluster } = readKubeContext(sandbox.kubeconfig, sandbox.name);
+    const { user } = await bootstrapAccount(sandbox.admin, cluster, 24 * 3_600_000);
+    return new TestCluster(sandbox, await History.record(sandbox.admin), user.token ?? '');
   }
 
   get name(): string {
@@ -42,7 +54,7 @@ export class TestCluster {
   }
 
   get kubeconfig(): string {
-    return this.sandbox.kubeconfig;
+    return this.sandbox.kubeconfigWith({ token: this.token });
   }
 
   get admin(): Connection {
@@ -60,7 +72,7 @@ export class TestCluster {
 
   /** A new proxy in front of this cluster, which lasts until the end of the test. */
   async proxy(): Promise<FaultyProxy> {
-    const proxy = await FaultyProxy.start(this.sandbox);
+    const proxy = await FaultyProxy.start(this.sandbox, this.token);
     this.proxies.push(proxy);
     return proxy;
   }
@@ -128,6 +140,7 @@ export class TestCluster {
     this.nodes.stop();
     await this.sandbox.start();
     for (const path of WIPED) await this.admin.send({ method: 'DELETE', path });
+    await this.admin.send({ method: 'DELETE', path: CLAIMS.path, query: CLAIMS.query });
     for (const namespace of new Set((await this.pods()).map(({ metadata }) => metadata?.namespace ?? ''))) {
       const path = `/api/v1/namespaces/${namespace}/pods`;
       await this.admin.send({ method: 'DELETE', path, body: { gracePeriodSeconds: 0 } });

@@ -6,6 +6,7 @@ import { registerApply } from './commands/apply.js';
 import { registerCluster } from './commands/cluster.js';
 import { registerDemo } from './commands/demo.js';
 import { registerNodes } from './commands/nodes.js';
+import { registerOperations } from './commands/operations.js';
 import { registerResources } from './commands/resources.js';
 import { registerRollouts } from './commands/rollouts.js';
 import { registerServe } from './commands/serve.js';
@@ -30,5 +31,6 @@ export function createProgram(): Command {
   registerNodes(program);
   registerAlerts(program);
   registerAccess(program);
+  registerOperations(program);
   return program;
 }

@@ -4,9 +4,10 @@ import { type DynamicModule, Module, StandardSchemaValidationPipe } from '@nestj
 import { NestFactory, Reflector } from '@nestjs/core';
 import { FastifyAdapter, type NestFastifyApplication } from '@nestjs/platform-fastify';
 import { DocumentBuilder, type OpenAPIObject, SwaggerModule } from '@nestjs/swagger';
+import type { FastifyRequest } from 'fastify';
 import type { z } from 'zod';
 import { Engine } from '#engine';
-import { describeFinding, DroverError, findingsOf, LIMITS } from '#model';
+import { BACKUP_LIMIT, describeFinding, DroverError, findingsOf, LIMITS } from '#model';
 import type { Log, Telemetry } from '#telemetry';
 import { AccessGuard } from './access.js';
 import { Authenticator } from './identity/authenticator.js';
@@ -18,6 +19,7 @@ import { CommitsController } from './routes/commits.controller.js';
 import { HealthController } from './routes/health.controller.js';
 import { NodesController } from './routes/nodes.controller.js';
 import { ObservationController } from './routes/observation.controller.js';
+import { OperationsController } from './routes/operations.controller.js';
 import { ResourcesController } from './routes/resources.controller.js';
 import { RolloutsController } from './routes/rollouts.controller.js';
 import type { Settings } from './settings.js';
@@ -31,6 +33,7 @@ import { followCertificate, readCertificate } from './tls.js';
     HealthController,
     NodesController,
     ObservationController,
+    OperationsController,
     ResourcesController,
     RolloutsController,
   ],
@@ -83,6 +86,14 @@ export async function createApi(
   if (https) followCertificate(app.getHttpServer() as TlsServer, settings, log);
   const guard = new AccessGuard(app.get(Reflector), authenticator, engine, settings.DROVER_RATE_LIMIT);
   app.useGlobalGuards(guard);
+  // Guards run once a body has been read, so the one route that takes a large body asks who is calling first.
+  adapter.getInstance().addHook('onRoute', (route) => {
+    if (route.url === '/v1/restore')
+      Object.assign(route, {
+        bodyLimit: BACKUP_LIMIT,
+        onRequest: (request: FastifyRequest) => guard.admit(request),
+      });
+  });
   app.useGlobalPipes(new StandardSchemaValidationPipe({ transform: true, exceptionFactory: invalidRequest }));
   app.useGlobalFilters(new ProblemFilter(log));
   serveMetrics(adapter.getInstance(), telemetry, guard, settings);

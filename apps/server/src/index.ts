@@ -4,6 +4,7 @@ import { DroverError, messageOf, millis } from '#model';
 import { createLog, startTelemetry } from '#telemetry';
 import { createApi } from './api.js';
 import { readSettings } from './settings.js';
+import { encryptionKeys, redisAddress } from './settings/storage.js';
 
 export { Environment } from './settings.js';
 
@@ -24,8 +25,10 @@ export async function startServer(
   const log = createLog(settings.DROVER_LOG_LEVEL);
   const telemetry = await startTelemetry(env);
   const engine = await Engine.start({
-    redisUrl: settings.DROVER_REDIS_URL,
-    encryptionKey: Buffer.from(settings.DROVER_ENCRYPTION_KEY, 'base64'),
+    redis: redisAddress(settings),
+    encryptionKeys: () => encryptionKeys(settings),
+    plugins: settings.DROVER_EXEC_PLUGINS,
+    tokenLifetime: millis(settings.DROVER_CLUSTER_TOKEN_LIFETIME),
     runner: { script: await readFile(RUNNER, 'utf8'), image: settings.DROVER_RUNNER_IMAGE },
     targets: settings.DROVER_TARGETS,
     leaseDuration: millis(settings.DROVER_LEASE),

@@ -3,21 +3,16 @@ import { describeFinding, DroverError, findingsOf, millis, PositiveDuration, Tar
 import { ObserverSettings } from '#telemetry';
 import { accessSettings } from './settings/access.js';
 import { yamlList } from './settings/yaml-list.js';
+import { clusterSettings } from './settings/clusters.js';
+import { storageSettings } from './settings/storage.js';
 
 /** The server's environment variables. */
 export const Environment = z.object({
-  DROVER_REDIS_URL: z
-    .url({ protocol: /^rediss?$/, error: 'must be a redis:// or rediss:// URL' })
-    .describe('The Redis to use. Unset, `drover serve` runs its own in the data folder.'),
+  ...storageSettings,
   DROVER_ADMIN_TOKEN: z
     .string()
     .regex(/^[\x21-\x7e]+$/, 'must be printable ASCII without spaces')
     .describe('The bearer token that may do everything. Unset, one is made in the data folder.'),
-  DROVER_ENCRYPTION_KEY: z
-    .string()
-    .trim()
-    .regex(/^[A-Za-z0-9+/]{43}=?$/, 'must be 32 bytes in base64, as "openssl rand -base64 32" prints')
-    .describe('Encrypts kubeconfigs in Redis: 32 bytes, base64. Unset, one is made in the data folder.'),
   DROVER_RUNNER_IMAGE: z
     .string()
     .default('docker.io/library/node:24-bookworm-slim')
@@ -30,6 +25,7 @@ export const Environment = z.object({
   DROVER_TARGETS: yamlList(Target).describe(
     'What gates and hooks may call: a YAML list of `{name, url, headers}`.',
   ),
+  ...clusterSettings,
   ...accessSettings,
   DROVER_TAG_INTERVAL: PositiveDuration.default('5m')
     .refine((interval) => millis(interval) >= 1000, 'must be 1s or more')

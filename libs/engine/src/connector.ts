@@ -1,11 +1,29 @@
-import type { Fleet } from '#core';
-import { ClusterApi, Connection, type ConnectionOptions, endpointOf, KubeError } from '#kube';
+import { basename } from 'node:path';
+import { type Fleet, same } from '#core';
+import {
+  ClusterApi,
+  Connection,
+  type ConnectionOptions,
+  type Endpoint,
+  endpointOf,
+  KubeError,
+  type Plugin,
+  PluginToken,
+} from '#kube';
 import { type Cluster, DroverError, type KubeContext, readKubeContext } from '#model';
 import type { Vault } from '#store';
 
+/** A plugin that the server may run. It is tied to one API server, so that its token can be sent nowhere else. */
+export interface AllowedPlugin extends Plugin {
+  server: string;
+}
+
 /** Opens connections to clusters. Stored credentials are decrypted here and nowhere else. */
 export class Connector {
-  constructor(private readonly vault: Vault) {}
+  constructor(
+    private readonly vault: Vault,
+    private readonly plugins: readonly AllowedPlugin[],
+  ) {}
 
   contextOf(fleet: Fleet, { name }: Cluster): KubeContext {
     return readKubeContext(
@@ -14,8 +32,21 @@ export class Connector {
     );
   }
 
+  /** A kubeconfig only chooses among the allowed plugins. What runs, and in what environment, is the settings' alone. */
+  private async endpoint(context: KubeContext): Promise<Endpoint> {
+    const { cluster, user } = context;
+    const plugin = this.plugins.find(
+      ({ server, command, args }) =>
+        server === cluster.server &&
+        [command, basename(command)].includes(user.exec?.command ?? '') &&
+        same(args, user.exec?.args ?? []),
+    );
+    if (!plugin) return endpointOf(context);
+    return { ...(await endpointOf({ cluster, user: {} })), token: new PluginToken(plugin, context) };
+  }
+
   async connect(context: KubeContext, options: ConnectionOptions): Promise<ClusterApi> {
-    return new ClusterApi(new Connection(await endpointOf(context), options));
+    return new ClusterApi(new Connection(await this.endpoint(context), options));
   }
 
   /** A short visit on a user's behalf, whose failure is theirs to read. */

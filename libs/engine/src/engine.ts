@@ -1,16 +1,18 @@
 import type { Sight } from '#core';
 import { kinds } from '#kinds';
 import { messageOf, type Target } from '#model';
-import { ControlStore, Database, Journal, ReportStore, Vault } from '#store';
+import { ControlStore, Database, Journal, type RedisAddress, Replicas, ReportStore, Vault } from '#store';
 import type { Log, ObserverSettings, Telemetry } from '#telemetry';
-import { Connector } from './connector.js';
+import { type AllowedPlugin, Connector } from './connector.js';
 import { Control, type Viewer } from './control.js';
+import { Credentials } from './credentials.js';
 import { type TagOptions, Tags } from './images/tags.js';
 import { Observer } from './observer/observer.js';
 import { Ownership } from './owner/ownership.js';
 import { JobQueue, type QueueFactory } from './queues.js';
 import { Referee } from './referee.js';
 import { RolloutJobs } from './rollout-jobs.js';
+import { Backups } from './service/backups.js';
 import { Clusters } from './service/clusters.js';
 import { Nodes } from './service/nodes.js';
 import { Resources } from './service/resources.js';
@@ -19,8 +21,12 @@ import { Tokens } from './service/tokens.js';
 import type { Runner } from './task-pod.js';
 
 export interface EngineOptions {
-  redisUrl: string;
-  encryptionKey: Buffer;
+  redis: RedisAddress;
+  /** Asked at each use. The first encrypts. */
+  encryptionKeys: () => Buffer[];
+  plugins: AllowedPlugin[];
+  /** Of the tokens that Drover makes for itself in clusters, in milliseconds. */
+  tokenLifetime: number;
   runner: Runner;
   targets: Target[];
   /** In milliseconds. */
@@ -39,6 +45,9 @@ export class Engine {
   readonly rollouts: Rollouts;
   readonly clusters: Clusters;
   readonly nodes: Nodes;
+  readonly credentials: Credentials;
+  readonly backups: Backups;
+  readonly replicas: Replicas;
   readonly tokens: Tokens;
   readonly journal: Journal;
   readonly observer: Observer;
@@ -55,8 +64,8 @@ export class Engine {
     private readonly options: EngineOptions,
   ) {
     const { log, runner, leaseDuration } = options;
-    const vault = new Vault(options.encryptionKey);
-    const connector = new Connector(vault);
+    const vault = new Vault(options.encryptionKeys);
+    const connector = new Connector(vault, options.plugins);
     const reports = new ReportStore(database);
     const referee = new Referee(options.targets);
     const queueConnection = database.connection({ maxRetriesPerRequest: null });
@@ -67,7 +76,11 @@ export class Engine {
     const rollouts = (this.rolloutJobs = new RolloutJobs(control, reports, referee, openQueue));
     const journal = (this.journal = new Journal(database));
     this.observer = new Observer({ ...options, database, control, reports, journal, connector });
+    const credentials = (this.credentials = new Credentials(control, vault, options.tokenLifetime));
+    const replicas = (this.replicas = new Replicas(database, leaseDuration));
     this.ownership = new Ownership({
+      credentials,
+      replicas,
       observer: this.observer,
       database,
       connector,
@@ -79,22 +92,26 @@ export class Engine {
       leaseDuration,
       log,
     });
+    this.backups = new Backups(control, journal, vault);
     this.tokens = new Tokens(control);
     this.tags = new Tags(control, database, connector, options.tags, log);
     const targets = options.targets.map(({ name }) => name);
     this.resources = new Resources(control, reports, this.tags, targets);
     this.rollouts = new Rollouts(control, reports, options.secondPerson);
-    this.clusters = new Clusters(control, reports, vault, connector);
+    this.clusters = new Clusters(control, reports, credentials, connector);
     this.nodes = new Nodes(control, reports, this.journal, connector);
   }
 
   static async start(options: EngineOptions): Promise<Engine> {
-    const engine = new Engine(await Database.open(options.redisUrl), options);
+    // Keys that cannot be read stop the start, and not the first change of a cluster.
+    options.encryptionKeys();
+    const engine = new Engine(await Database.open(options.redis, (text) => options.log.warn(text)), options);
     engine.control.onChange(() => {
       engine.ownership.follow();
       engine.rolloutJobs.wakeRunning();
     });
     await engine.controlStore.subscribe(() => void engine.refresh());
+    await engine.replicas.subscribe(() => void engine.ownership.acquire());
     await engine.refresh();
     engine.ticker = setInterval(() => void engine.tick(), Math.min(1000, options.leaseDuration / 4));
     return engine;

@@ -136,12 +136,14 @@ export class Connection {
     const record = { method, path, status: 0, start: Date.now() };
     try {
       call.signal?.throwIfAborted();
+      const token = await this.endpoint.token?.get();
       const response = await request(`${this.endpoint.server}${path}?${search.toString()}`, {
         method,
         dispatcher: this.dispatcher,
         signal: abort.signal,
         headers: {
           ...this.endpoint.headers,
+          ...(token && { authorization: `Bearer ${token}` }),
           'user-agent': 'drover',
           accept: 'application/json, */*',
           'content-type': contentType,
@@ -149,6 +151,7 @@ export class Connection {
         body: body === undefined ? undefined : JSON.stringify(body),
       });
       record.status = response.statusCode;
+      if (response.statusCode === 401) this.endpoint.token?.refused();
       if (response.statusCode >= 300) throw await refusal(response, what);
       return await read(response.body);
     } catch (error) {

@@ -8,6 +8,8 @@ export interface Endpoint {
   proxy?: string;
   tls: Pick<ConnectionOptions, 'ca' | 'cert' | 'key' | 'servername' | 'rejectUnauthorized'>;
   headers: Record<string, string>;
+  /** A bearer token that changes while the connection lasts. */
+  token?: { get(): Promise<string>; refused(): void };
 }
 
 const FILE_KEYS = ['certificate-authority', 'client-certificate', 'client-key', 'tokenFile', 'token-file'];
@@ -18,8 +20,8 @@ function requireInline({ cluster, user }: KubeContext): void {
   const refuse = (why: string) => new DroverError('invalid', `The kubeconfig ${why}`);
   if (user.exec ?? user['auth-provider']) {
     throw refuse(
-      'gets its credential by running a command or an auth provider, which Drover will not do. ' +
-        'Give it one with a service account token or a client certificate; docs/clusters.md shows how to make one.',
+      'gets its credential by running a command or an auth provider, which this server does not allow. ' +
+        'Add --bootstrap to have a service account made with it, or see docs/clusters.md for the other ways.',
     );
   }
   const file = FILE_KEYS.find((key) => cluster[key] ?? user[key]);

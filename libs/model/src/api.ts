@@ -125,6 +125,7 @@ const clusterChoices = {
   maxUnavailable: clusterFields.maxUnavailable.optional(),
   paused: clusterFields.paused.optional(),
   runnerImage: z.string().regex(/^\S+$/).max(512).optional(),
+  takeOver: z.boolean().optional().describe('Claim the cluster from another installation of Drover.'),
 };
 const kubeconfig = z
   .string()

@@ -105,6 +105,8 @@ export interface Tables {
   clusters: Cluster;
   /** Encrypted kubeconfigs, by cluster name. */
   credentials: string;
+  /** Under `id`, the name by which this installation claims clusters. */
+  installation: string;
   tokens: Token & { hash: string };
   switches: { by: string; at: number };
 }
@@ -122,6 +124,7 @@ export const emptyControlState = (): ControlState => ({
   rollouts: new Map(),
   clusters: new Map(),
   credentials: new Map(),
+  installation: new Map(),
   tokens: new Map(),
   switches: new Map(),
 });

@@ -10,6 +10,7 @@ export * from './kubeconfig.js';
 export * from './node-state.js';
 export * from './node.js';
 export * from './observation.js';
+export * from './operations.js';
 export * from './package-task.js';
 export * from './policy.js';
 export * from './report.js';

@@ -10,7 +10,16 @@ const ClusterEntry = z.looseObject({
   'certificate-authority-data': text,
 });
 
+const Exec = z.looseObject({
+  apiVersion: text,
+  provideClusterInfo: z.boolean().nullish(),
+  command: z.string(),
+  args: z.array(z.coerce.string()).nullish(),
+  env: z.array(z.object({ name: z.string(), value: z.coerce.string() })).nullish(),
+});
+
 const UserEntry = z.looseObject({
+  exec: Exec.nullish(),
   token: text,
   tokenFile: text,
   'token-file': text,
@@ -38,19 +47,27 @@ export interface KubeContext {
   user: z.infer<typeof UserEntry>;
 }
 
+function checked<Value>(file: string, schema: z.ZodType<Value>, value: unknown): Value {
+  const parsed = schema.safeParse(value);
+  if (parsed.success) return parsed.data;
+  const findings = findingsOf(parsed.error.issues).map(describeFinding);
+  throw new DroverError('invalid', `${file}: is not a valid kubeconfig: ${findings.join('; ')}`);
+}
+
+function readKubeconfig(source: string, file: string) {
+  const documents = readDocuments(source, file);
+  if (documents.length > 1)
+    throw new DroverError('invalid', `${file}: holds several documents, and a kubeconfig is one.`);
+  return checked(file, Kubeconfig, documents[0]?.value);
+}
+
+export const kubeContextNames = (source: string, file: string): string[] =>
+  (readKubeconfig(source, file).contexts ?? []).map(({ name }) => name);
+
 /** Picks a context out of a kubeconfig. The other contexts' credentials go no further. */
 export function readKubeContext(source: string, file: string, contextName?: string): KubeContext {
   const refuse = (why: string) => new DroverError('invalid', `${file}: ${why}`);
-  const check = <Value>(schema: z.ZodType<Value>, value: unknown): Value => {
-    const parsed = schema.safeParse(value);
-    if (parsed.success) return parsed.data;
-    throw refuse(
-      `is not a valid kubeconfig: ${findingsOf(parsed.error.issues).map(describeFinding).join('; ')}`,
-    );
-  };
-  const documents = readDocuments(source, file);
-  if (documents.length > 1) throw refuse('holds several documents, and a kubeconfig is one.');
-  const config = check(Kubeconfig, documents[0]?.value);
+  const config = readKubeconfig(source, file);
   const contexts = config.contexts ?? [];
   const wanted =
     contextName ?? (config['current-context'] || (contexts.length === 1 ? contexts[0]?.name : undefined));
@@ -65,7 +82,10 @@ export function readKubeContext(source: string, file: string, contextName?: stri
   const user = config.users?.find(({ name }) => name === context.user);
   if (!cluster) throw refuse(`names the cluster "${context.cluster}" but does not define it.`);
   if (!user) throw refuse(`names the user "${context.user ?? ''}" but does not define it.`);
-  return { cluster: check(ClusterEntry, cluster.cluster), user: check(UserEntry, user.user ?? {}) };
+  return {
+    cluster: checked(file, ClusterEntry, cluster.cluster),
+    user: checked(file, UserEntry, user.user ?? {}),
+  };
 }
 
 /** A kubeconfig that holds just this context. */

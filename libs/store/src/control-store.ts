@@ -87,6 +87,8 @@ export class ControlStore {
         ...journal.flatMap(appending),
         ['PUBLISH', CHANNEL, version],
       ],
+      // What a person did cannot be worked out again, so they are not told that it is done until it would outlast a crash.
+      journal.some(({ type }) => type === 'audit'),
     );
     return !failed;
   }

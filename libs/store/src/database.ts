@@ -1,5 +1,6 @@
 import { Redis, type RedisOptions } from 'ioredis';
 import { DroverError, messageOf } from '#model';
+import { awaitDurability, describeServer, optionsFor, type RedisAddress } from './redis-server.js';
 
 export type Command = (string | number)[];
 
@@ -24,11 +25,13 @@ return 0`;
 /** Drover's connection to Redis. When Redis is away, calls fail at once and are never sent later. */
 export class Database {
   private readonly redis: Redis;
+  /** Waiting for the disk blocks a connection, and must not hold up the renewal of leases. */
+  private readonly patient: Redis;
   private readonly connections: Redis[] = [];
   private lastError = 'it is not connected';
 
-  private constructor(private readonly url: string) {
-    this.redis = this.connection({
+  private constructor(private readonly address: RedisAddress) {
+    const failFast = {
       lazyConnect: true,
       enableOfflineQueue: false,
       autoResendUnfulfilledCommands: false,
@@ -36,13 +39,23 @@ export class Database {
       commandTimeout: 10_000,
       // A Redis that hangs must come to count as away, or queued calls would each wait out a time-out in turn.
       socketTimeout: 5000,
-    });
+    };
+    [this.redis, this.patient] = [this.connection(failFast), this.connection(failFast)];
   }
 
-  static async open(url: string): Promise<Database> {
-    const database = new Database(url);
+  static async open(address: RedisAddress, warn: (message: string) => void): Promise<Database> {
+    const database = new Database(address);
     try {
-      await database.redis.connect().catch(() => Promise.reject(database.unavailable(database.lastError)));
+      await database.connect();
+      const { evictionPolicy, appendOnly } = await database.call(describeServer);
+      if (evictionPolicy !== 'noeviction') {
+        throw new DroverError(
+          'invalid',
+          `This Redis evicts keys (maxmemory-policy ${evictionPolicy}), and so could drop a commit or a halt. Set maxmemory-policy to noeviction.`,
+        );
+      }
+      if (!appendOnly)
+        warn('This Redis has no append-only file, so a restart of it loses commits. Set appendonly to yes.');
       const format = await database.call((redis) => redis.get(key('format')));
       if (format !== null && format !== STORE_FORMAT) {
         throw new DroverError(
@@ -57,9 +70,18 @@ export class Database {
     return database;
   }
 
+  /** Sentinels that do not answer are asked again without end, so the first error is what ends the attempt. */
+  private async connect(): Promise<void> {
+    const failed = new Promise((_resolve, reject) => this.redis.once('error', reject));
+    await Promise.race([failed, Promise.all([this.redis.connect(), this.patient.connect()])]).catch(() => {
+      throw this.unavailable(this.lastError);
+    });
+  }
+
   /** Another connection to the same Redis, for subscriptions and queues. It closes with this one. */
   connection(options: Omit<RedisOptions, 'replyMapping'> = {}): Redis {
-    const redis = new Redis(this.url, {
+    const redis = new Redis(this.address.url, {
+      ...optionsFor(this.address),
       retryStrategy: (attempt) => Math.min(attempt * 100, 1000),
       ...options,
     });
@@ -69,25 +91,41 @@ export class Database {
   }
 
   private unavailable(cause: string, outcome = 'Nothing was changed.'): DroverError {
-    const { host = '', port = '' } = this.redis.options;
-    return new DroverError('unavailable', `Redis at ${host}:${port} is unavailable: ${cause}. ${outcome}`);
+    const { host } = new URL(this.address.url);
+    return new DroverError('unavailable', `Redis at ${host} is unavailable: ${cause}. ${outcome}`);
   }
 
   /** Runs commands, and turns any failure into one that a user can read. */
-  async call<Result>(use: (redis: Redis) => Promise<Result>, outcome?: string): Promise<Result> {
-    if (this.redis.status !== 'ready') throw this.unavailable(this.lastError);
+  async call<Result>(
+    use: (redis: Redis) => Promise<Result>,
+    outcome?: string,
+    redis = this.redis,
+  ): Promise<Result> {
+    if ([this.redis, this.patient].some(({ status }) => status !== 'ready'))
+      throw this.unavailable(this.lastError);
     try {
-      return await use(this.redis);
+      return await use(redis);
     } catch (error) {
       throw this.unavailable(messageOf(error), outcome);
     }
   }
 
   /** Runs the commands as one, if every guard holds. Returns the guard that did not. */
-  async write(guards: Guard[], commands: Command[]): Promise<Guard | undefined> {
+  async write(guards: Guard[], commands: Command[], durable = false): Promise<Guard | undefined> {
     const batch = JSON.stringify({ guards, commands: commands.map((command) => command.map(String)) });
     const unsure = 'The change may or may not have been saved; "drover log" will show.';
-    const failed = await this.call((redis) => redis.eval(GUARDED, 1, key('format'), batch), unsure);
+    const connection = durable ? this.patient : this.redis;
+    const failed = await this.call(
+      (redis) => redis.eval(GUARDED, 1, key('format'), batch),
+      unsure,
+      connection,
+    );
+    const doubt = durable && failed === 0 && (await this.call(awaitDurability, unsure, connection));
+    if (doubt)
+      throw new DroverError(
+        'unavailable',
+        `The change is in force, but Redis has not confirmed that ${doubt}.`,
+      );
     return guards[Number(failed) - 1];
   }
 

@@ -4,22 +4,35 @@ import { DroverError } from '#model';
 const CIPHER = 'aes-256-gcm';
 const TAG = { authTagLength: 16 };
 
+const idOf = (secret: Buffer) => createHash('sha256').update(secret).digest('hex').slice(0, 8);
+
 /** Encrypts credentials for the store, as `v1.KEY-ID.NONCE.TAG.TEXT`. */
 export class Vault {
-  private readonly id: string;
+  /** The keys are asked for at each use, so they may change. The first encrypts, and any decrypts. */
+  constructor(private readonly keys: () => Buffer[]) {}
 
-  constructor(private readonly secret: Buffer) {
-    this.id = createHash('sha256').update(secret).digest('hex').slice(0, 8);
+  private get first(): Buffer {
+    const [secret] = this.keys();
+    if (!secret) throw new DroverError('unavailable', 'There is no encryption key.');
+    return secret;
+  }
+
+  isCurrent(sealed: string): boolean {
+    return sealed.split('.')[1] === idOf(this.first);
+  }
+
+  hasKeyOf(sealed: string): boolean {
+    return this.keys().some((secret) => idOf(secret) === sealed.split('.')[1]);
   }
 
   /** The text is bound to its owner, so one cluster's credential cannot be moved under another's name. */
   seal(owner: string, text: string): string {
-    const nonce = randomBytes(12);
-    const cipher = createCipheriv(CIPHER, this.secret, nonce, TAG).setAAD(Buffer.from(owner));
+    const [secret, nonce] = [this.first, randomBytes(12)];
+    const cipher = createCipheriv(CIPHER, secret, nonce, TAG).setAAD(Buffer.from(owner));
     const sealed = Buffer.concat([cipher.update(text, 'utf8'), cipher.final()]);
     return [
       'v1',
-      this.id,
+      idOf(secret),
       ...[nonce, cipher.getAuthTag(), sealed].map((part) => part.toString('base64url')),
     ].join('.');
   }
@@ -29,13 +42,14 @@ export class Vault {
     const [nonce = Buffer.of(), tag = Buffer.of(), text = Buffer.of()] = parts.map((part) =>
       Buffer.from(part, 'base64url'),
     );
+    const secret = this.keys().find((each) => idOf(each) === id);
     try {
-      const decipher = createDecipheriv(CIPHER, this.secret, nonce, TAG)
+      const decipher = createDecipheriv(CIPHER, secret ?? this.first, nonce, TAG)
         .setAAD(Buffer.from(owner))
         .setAuthTag(tag);
       return Buffer.concat([decipher.update(text), decipher.final()]).toString('utf8');
     } catch {
-      const why = id === this.id ? 'is damaged' : 'was encrypted with another DROVER_ENCRYPTION_KEY';
+      const why = secret ? 'is damaged' : 'was encrypted with another DROVER_ENCRYPTION_KEY';
       throw new DroverError(
         'conflict',
         `The stored credential of ${owner} ${why}. Give it again with "drover cluster set ${owner} --kubeconfig FILE".`,

@@ -1,91 +1,57 @@
 import { type Command, Option } from 'commander';
+import { stringify } from 'yaml';
 import {
   type Acknowledgement,
   type ClusterChange,
   type ClusterCheck,
-  clusterFields,
   type ClusterStatus,
-  Count,
   DroverError,
+  kubeContextNames,
+  messageOf,
   type SetCluster,
-  writeKubeContext,
 } from '#model';
-import { clientCommand, type ClientOptions, parsedBy, repeated } from '../arguments.js';
+import { clientCommand, type ClientOptions } from '../arguments.js';
 import { Client, route } from '../client.js';
-import { inlineKubeContext, readText } from '../files.js';
-import { ago, show, table, warn } from '../output.js';
+import { type ClusterOptions, nameForContext, requestOf, withSettings } from '../cluster-options.js';
+import { readText } from '../files.js';
+import { ago, complain, say, show, table, warn } from '../output.js';
 
-interface ClusterOptions
-  extends ClientOptions, Pick<SetCluster, 'maxUnavailable' | 'concurrency' | 'qps' | 'runnerImage'> {
-  kubeconfig?: string;
-  context?: string;
-  label?: string[];
-}
-
-const withSettings = (command: Command): Command =>
-  command
-    .option('--context <name>', 'the context of the kubeconfig to use (default: its current one)')
-    .option(
-      '--label <key=value>',
-      'a label for selectors and waves; repeatable, and KEY- removes one',
-      repeated,
-    )
-    .option(
-      '--max-unavailable <count>',
-      'nodes that may be cordoned or not Ready at once (default 10%)',
-      parsedBy(Count),
-    )
-    .option('--concurrency <number>', 'node jobs at once (default 32)', parsedBy(clusterFields.concurrency))
-    .option(
-      '--qps <number>',
-      'requests a second to the API server (default 200)',
-      parsedBy(clusterFields.qps),
-    )
-    .option('--runner-image <image>', "the image of this cluster's task pods");
-
-function labelIn(text: string): [string, string | null] {
-  const equals = text.indexOf('=');
-  if (equals > 0) return [text.slice(0, equals), text.slice(equals + 1)];
-  if (text.endsWith('-')) return [text.slice(0, -1), null];
-  throw new DroverError('invalid', `--label ${text} is not of the form KEY=VALUE.`);
-}
-
-async function requestOf({
-  kubeconfig,
-  context,
-  label,
-  maxUnavailable,
-  concurrency,
-  qps,
-  runnerImage,
-}: ClusterOptions): Promise<SetCluster> {
-  if (context !== undefined && kubeconfig === undefined)
-    throw new DroverError('invalid', '--context goes with --kubeconfig.');
-  const inline =
-    kubeconfig === undefined
-      ? undefined
-      : await inlineKubeContext(kubeconfig, await readText(kubeconfig), context);
-  return {
-    kubeconfig: inline && writeKubeContext(inline),
-    labels: label && Object.fromEntries(label.map(labelIn)),
-    maxUnavailable,
-    concurrency,
-    qps,
-    runnerImage,
-  };
+function changeView({ cluster: { name }, plan }: ClusterChange, outcome: string): string {
+  const paused = [
+    'It is left paused, because:',
+    ...plan.map((line) => `  ${line}`),
+    `Go on with "drover cluster resume ${name}".`,
+  ];
+  return [`Cluster ${name} ${outcome}.`, ...(plan.length > 0 ? paused : [])].join('\n');
 }
 
 function showChange(change: ClusterChange, { output }: ClientOptions, outcome: string): void {
-  const { name } = change.cluster;
-  const paused = [
-    'It is left paused, because:',
-    ...change.plan.map((line) => `  ${line}`),
-    `Go on with "drover cluster resume ${name}".`,
-  ];
   warn(change.warnings);
-  show(output, change, () =>
-    [`Cluster ${name} ${outcome}.`, ...(change.plan.length > 0 ? paused : [])].join('\n'),
-  );
+  show(output, change, () => changeView(change, outcome));
+}
+
+async function add(client: Client, name: string, options: ClusterOptions, text?: string) {
+  const body = { name, ...(await requestOf(options, text)) };
+  return client.send<ClusterChange>('POST', route('clusters'), { body });
+}
+
+/** One context that fails does not keep the others out. */
+async function addAll(client: Client, options: ClusterOptions & { kubeconfig: string }): Promise<void> {
+  const text = await readText(options.kubeconfig);
+  const contexts = kubeContextNames(text, options.kubeconfig);
+  if (contexts.length === 0) throw new DroverError('invalid', `${options.kubeconfig}: has no context.`);
+  const items: ClusterChange[] = [];
+  for (const context of contexts) {
+    try {
+      const added = await add(client, nameForContext(context), { ...options, context }, text);
+      warn(added.warnings.map((warning) => `${added.cluster.name}: ${warning}`));
+      items.push(added);
+    } catch (error) {
+      complain(`error: context ${context}: ${messageOf(error)}`);
+      process.exitCode = 1;
+    }
+  }
+  show(options.output, { items }, () => items.map((each) => changeView(each, 'added')).join('\n'));
 }
 
 async function change(
@@ -124,15 +90,33 @@ export function registerCluster(program: Command): void {
   const cluster = program.command('cluster').description('Register and manage clusters.');
 
   withSettings(
-    clientCommand(cluster, 'add <name>', 'Register a cluster.').requiredOption(
-      '--kubeconfig <file>',
-      'its kubeconfig',
-    ),
-  ).action(async (name: string, options: ClusterOptions) => {
-    const body = { name, ...(await requestOf(options)) };
+    clientCommand(cluster, 'add [name]', 'Register a cluster.')
+      .requiredOption('--kubeconfig <file>', 'its kubeconfig')
+      .addOption(
+        new Option('--all-contexts', 'in place of a name: add every context, named after it').conflicts(
+          'context',
+        ),
+      ),
+  ).action(async (name: string | undefined, options: ClusterOptions & { kubeconfig: string }) => {
+    if ((name === undefined) !== (options.allContexts === true))
+      throw new DroverError('invalid', 'Give the cluster a name, or else --all-contexts.');
     const client = await Client.connect(options.dataDir);
-    showChange(await client.send<ClusterChange>('POST', route('clusters'), { body }), options, 'added');
+    if (name === undefined) await addAll(client, options);
+    else showChange(await add(client, name, options), options, 'added');
   });
+
+  cluster
+    .command('rbac')
+    .description("Print Drover's namespace, service account and least-privilege role. It needs no server.")
+    .action(async () => {
+      const { accountManifests } = await import('#kube');
+      say(
+        accountManifests()
+          .map((manifest) => stringify(manifest))
+          .join('---\n')
+          .trimEnd(),
+      );
+    });
 
   clientCommand(cluster, 'list', 'List the clusters and their health.').action(
     async (options: ClientOptions) => {

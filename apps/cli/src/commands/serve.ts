@@ -24,9 +24,13 @@ export async function startLocalServer(
 ): Promise<Server> {
   const env = { ...given };
   // A fully configured server may well have a read-only file system.
-  const usesFolder = !env.DROVER_ADMIN_TOKEN || !env.DROVER_ENCRYPTION_KEY || !env.DROVER_REDIS_URL;
+  const hasKey = env.DROVER_ENCRYPTION_KEY || env.DROVER_ENCRYPTION_KEY_FILE;
+  const usesFolder = !env.DROVER_ADMIN_TOKEN || !hasKey || !env.DROVER_REDIS_URL;
   env.DROVER_ADMIN_TOKEN ||= await folder.secret('admin-token', 'base64url');
-  env.DROVER_ENCRYPTION_KEY ||= await folder.secret('encryption-key', 'base64');
+  if (!hasKey) {
+    await folder.secret('encryption-key', 'base64');
+    env.DROVER_ENCRYPTION_KEY_FILE = join(folder.path, 'encryption-key');
+  }
   const redis = env.DROVER_REDIS_URL
     ? undefined
     : await (await import('#sandbox')).startRedis({ dir: join(folder.path, 'redis'), onTrouble: complain });

@@ -84,7 +84,7 @@ export class ClusterOwner {
     });
     this.agenda = new Agenda(queue);
     if (typeof api !== 'string') {
-      const view = (this.view = new ClusterView(api, cluster, {
+      const view = (this.view = new ClusterView(api, cluster, control, {
         changed: (node) => this.assess(node),
         health: () => this.noteHealth(),
       }));

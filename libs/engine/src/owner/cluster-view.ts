@@ -1,6 +1,8 @@
-import { type ClusterApi, CONNECTING, NODES, Reflector, TASK_PODS } from '#kube';
+import type { Fleet } from '#core';
+import { CLAIM_NAME, CLAIMS, type ClusterApi, CONNECTING, NODES, Reflector, TASK_PODS } from '#kube';
 import type { Cluster, TaskPod } from '#model';
 import { requireIdentity } from '../connector.js';
+import { dispossessed } from '../installation.js';
 
 export interface ViewEvents {
   /** The node, or one of its task pods, has changed. */
@@ -12,12 +14,14 @@ export interface ViewEvents {
 export class ClusterView {
   readonly nodes;
   readonly pods;
+  private readonly claims;
   private readonly podsByNode = new Map<string, TaskPod[]>();
   private everCurrent = false;
 
   constructor(
     readonly api: ClusterApi,
-    cluster: Cluster,
+    private readonly cluster: Cluster,
+    private readonly control: { fleet: Fleet },
     events: ViewEvents,
   ) {
     const health = () => {
@@ -29,6 +33,7 @@ export class ClusterView {
       changed: (name) => events.changed(name),
       verify: () => requireIdentity(api, cluster),
     });
+    this.claims = new Reflector(api.connection, CLAIMS, { health, changed: health });
     this.pods = new Reflector(api.connection, TASK_PODS, {
       health,
       changed: (name, pod, before) => {
@@ -43,7 +48,8 @@ export class ClusterView {
 
   /** Why the view may be out of date, if there is reason to think so. */
   get problem(): string | undefined {
-    const problems = [this.nodes.problem, this.pods.problem];
+    const taken = dispossessed(this.claims.items.get(CLAIM_NAME), this.control.fleet, this.cluster.name);
+    const problems = [taken, this.nodes.problem, this.pods.problem, this.claims.problem];
     return problems.find((problem) => problem && problem !== CONNECTING) ?? problems.find(Boolean);
   }
 
@@ -83,11 +89,13 @@ export class ClusterView {
   start(): void {
     this.nodes.start();
     this.pods.start();
+    this.claims.start();
   }
 
   async stop(): Promise<void> {
     this.nodes.stop();
     this.pods.stop();
+    this.claims.stop();
     await this.api.connection.close();
   }
 }

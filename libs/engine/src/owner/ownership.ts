@@ -2,13 +2,16 @@ import { Mutex } from 'async-mutex';
 import type { Fleet } from '#core';
 import type { RequestRecord } from '#kube';
 import { type Cluster, DroverError, messageOf } from '#model';
-import { type Database, Lease, LeaseLost } from '#store';
+import { type Database, Lease, LeaseLost, type Replicas } from '#store';
 import type { Connector } from '../connector.js';
+import { type Credentials, renewalTime } from '../credentials.js';
 import { ClusterOwner, type OwnerContext } from './cluster-owner.js';
 
 export interface OwnershipContext extends OwnerContext {
   database: Database;
   connector: Connector;
+  credentials: Credentials;
+  replicas: Replicas;
   /** How long a cluster stays with a replica that has stopped renewing, in milliseconds. */
   leaseDuration: number;
 }
@@ -17,7 +20,11 @@ interface Held {
   owner: ClusterOwner;
   lease: Lease;
   setup: string;
+  /** What is next due for the cluster's credential. */
+  upkeep?: { at: number; run(): Promise<void> };
 }
+
+const CREDENTIAL_RETRY = 15_000;
 
 /** What a term's connection and worker are built from. When it changes, a new term starts. */
 const setupOf = (fleet: Fleet, { name, uid, addedAt, qps, concurrency, runnerImage }: Cluster) =>
@@ -27,6 +34,7 @@ const setupOf = (fleet: Fleet, { name, uid, addedAt, qps, concurrency, runnerIma
 export class Ownership {
   private readonly held = new Map<string, Held>();
   private readonly acquiring = new Mutex();
+  private again = false;
   private closed = false;
 
   constructor(private readonly context: OwnershipContext) {}
@@ -44,6 +52,15 @@ export class Ownership {
 
   async tick(): Promise<void> {
     void this.acquire();
+    for (const [cluster, { upkeep }] of this.held) {
+      if (!upkeep || upkeep.at > Date.now()) continue;
+      upkeep.at = Date.now() + CREDENTIAL_RETRY;
+      upkeep
+        .run()
+        .catch((error: unknown) =>
+          this.context.log.warn({ cluster }, `The token was not renewed: ${messageOf(error)}`),
+        );
+    }
     await Promise.all(
       [...this.held].map(([name, held]) =>
         held.owner.tick().catch((error: unknown) => this.end(name, held, error)),
@@ -55,28 +72,43 @@ export class Ownership {
     this.closed = true;
     await this.acquiring.waitForUnlock();
     await Promise.all([...this.held].map(([name, held]) => this.end(name, held)));
+    await this.context.replicas.leave().catch(() => undefined);
   }
 
-  private async acquire(): Promise<void> {
+  /** Takes or gives up leases until this replica has its share. */
+  async acquire(): Promise<void> {
+    this.again = true;
     if (this.acquiring.isLocked()) return;
     await this.acquiring.runExclusive(async () => {
-      const free = this.context.control.fleet.clusters.filter(
-        ({ name }) => !this.held.has(name) && !this.closed,
-      );
-      await Promise.all(
-        free.map(({ name }) =>
-          this.begin(name).catch((error: unknown) =>
-            this.context.log.debug({ cluster: name }, messageOf(error)),
-          ),
-        ),
-      );
+      while (this.again && !this.closed) {
+        this.again = false;
+        await this.balance().catch((error: unknown) => this.context.log.debug(messageOf(error)));
+      }
     });
   }
 
-  private async begin(name: string): Promise<void> {
-    const { database, connector, control, leaseDuration } = this.context;
-    const lease = await Lease.acquire(database, name, leaseDuration);
-    if (!lease) return;
+  private async balance(): Promise<void> {
+    const { database, control, replicas, leaseDuration, log } = this.context;
+    const share = await replicas.share([...this.held.keys()].sort(), control.fleet.state.clusters.size);
+    const surplus = [...this.held].slice(share);
+    await Promise.all(surplus.map(([name, held]) => this.end(name, held)));
+    if (surplus.length > 0) return replicas.announce();
+    const room = share - this.held.size;
+    const beginning: Promise<void>[] = [];
+    try {
+      for (const { name } of control.fleet.clusters) {
+        if (beginning.length >= room || this.held.has(name)) continue;
+        const lease = await Lease.acquire(database, name, leaseDuration);
+        const failed = (error: unknown) => log.debug({ cluster: name }, messageOf(error));
+        if (lease) beginning.push(this.begin(name, lease).catch(failed));
+      }
+    } finally {
+      await Promise.all(beginning);
+    }
+  }
+
+  private async begin(name: string, lease: Lease): Promise<void> {
+    const { connector, credentials, control } = this.context;
     const records = await lease.load();
     const fleet = await control.refresh();
     const cluster = fleet.state.clusters.get(name);
@@ -91,6 +123,13 @@ export class Ownership {
       setup: setupOf(fleet, cluster),
       owner: new ClusterOwner(this.context, { cluster, lease, records, api, giveUp }),
     };
+    if (typeof api === 'string') {
+      // The key that it lacks may yet be given.
+      held.upkeep = { at: Date.now() + CREDENTIAL_RETRY, run: () => this.end(name, held) };
+    } else {
+      const context = connector.contextOf(fleet, cluster);
+      held.upkeep = { at: renewalTime(context), run: () => credentials.renew(api, fleet, cluster, context) };
+    }
     this.held.set(name, held);
     // The control state may have moved on while the connection was being made.
     if (control.fleet !== fleet) this.follow();

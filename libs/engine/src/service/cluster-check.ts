@@ -1,23 +1,24 @@
-import type { ClusterApi, Permission } from '#kube';
+import type { Fleet } from '#core';
+import { type ClusterApi, list, type Permission, PERMISSIONS, readClaim } from '#kube';
 import { type Cluster, type ClusterCheck, messageOf, TASK_NAMESPACE } from '#model';
 import { requireIdentity } from '../connector.js';
-import { EVENT_NAMESPACE } from '../observer/node-events.js';
+import { dispossessed } from '../installation.js';
 
-const each = (verbs: string[], target: Omit<Permission, 'verb'>): Permission[] =>
-  verbs.map((verb) => ({ verb, ...target }));
+/** The images of the operators whose jobs Drover does. Beside Drover they would cordon and taint by their own rules. */
+const OPERATORS = /(^|\/)((skyhook|nodewright)[/-]operator|node-readiness-controller|bootc-operator)([:@]|$)/;
 
-/** All that Drover asks of a cluster. */
-export const PERMISSIONS: Permission[] = [
-  ...each(['get'], { resource: 'namespaces', name: 'kube-system' }),
-  ...each(['get', 'list', 'watch', 'patch'], { resource: 'nodes' }),
-  ...each(['list'], { resource: 'pods' }),
-  ...each(['create'], { resource: 'pods', subresource: 'eviction' }),
-  ...each(['list'], { group: 'policy', resource: 'poddisruptionbudgets' }),
-  ...each(['get', 'watch', 'create', 'delete'], { resource: 'pods', namespace: TASK_NAMESPACE }),
-  ...each(['get'], { resource: 'pods', subresource: 'log', namespace: TASK_NAMESPACE }),
-  ...each(['get', 'create'], { resource: 'configmaps', namespace: TASK_NAMESPACE }),
-  ...each(['create'], { resource: 'events', namespace: EVENT_NAMESPACE }),
-];
+interface Deployment {
+  metadata: { namespace: string; name: string };
+  spec: { replicas?: number; template: { spec: { containers: { image?: string }[] } } };
+}
+
+async function runningOperators({ connection }: ClusterApi): Promise<string[]> {
+  const trim = ({ metadata, spec }: Deployment) =>
+    spec.replicas && spec.template.spec.containers.some(({ image = '' }) => OPERATORS.test(image))
+      ? [`${metadata.namespace}/${metadata.name}`]
+      : [];
+  return (await list(connection, { path: '/apis/apps/v1/deployments', trim })).items.flat();
+}
 
 const describe = ({ verb, resource, subresource, namespace, name }: Permission) =>
   [verb, subresource ? `${resource}/${subresource}` : resource, name, namespace && `in ${namespace}`]
@@ -29,7 +30,7 @@ export async function missingPermissions(api: ClusterApi): Promise<string[]> {
   return PERMISSIONS.filter((_permission, index) => !allowed[index]).map(describe);
 }
 
-export async function checkCluster(api: ClusterApi, cluster: Cluster): Promise<ClusterCheck> {
+export async function checkCluster(api: ClusterApi, fleet: Fleet, cluster: Cluster): Promise<ClusterCheck> {
   const checks: ClusterCheck['checks'] = [];
   const check = async (name: string, run: () => Promise<string>) => {
     const outcome = await run().then(
@@ -52,6 +53,16 @@ export async function checkCluster(api: ClusterApi, cluster: Cluster): Promise<C
     await check('namespace', async () => {
       await api.connection.send({ path: `/api/v1/namespaces/${TASK_NAMESPACE}` });
       return `${TASK_NAMESPACE} exists`;
+    });
+    await check('installation', async () => {
+      const problem = dispossessed(await readClaim(api.connection), fleet, cluster.name);
+      if (problem) throw new Error(problem);
+      return 'no other installation of Drover has claimed it';
+    });
+    await check('operators', async () => {
+      const running = await runningOperators(api);
+      if (running.length > 0) throw new Error(`still running, and to be scaled to 0: ${running.join(', ')}`);
+      return 'none of the operators that Drover replaces is running';
     });
   }
   return { ok: checks.every(({ ok }) => ok), checks };

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { authorize, dropCluster, putCluster, same, Transaction, unreachable } from '#core';
+import { authorize, dropCluster, type Fleet, putCluster, same, Transaction, unreachable } from '#core';
 import { type ClusterApi, hasStatus } from '#kube';
 import {
   type AddCluster,
@@ -17,11 +17,12 @@ import {
   type RemoveCluster,
   type SetCluster,
   TASK_NAMESPACE,
-  writeKubeContext,
 } from '#model';
-import type { ReportStore, Vault } from '#store';
+import type { ReportStore } from '#store';
 import type { Connector } from '../connector.js';
 import type { Caller, Control, Viewer } from '../control.js';
+import type { Credentials } from '../credentials.js';
+import { claimCluster, ensureInstallation, releaseCluster } from '../installation.js';
 import { checkCluster, missingPermissions } from './cluster-check.js';
 import { pageOf } from './paging.js';
 
@@ -36,13 +37,17 @@ function statusOf(cluster: Cluster, report: ClusterReport | undefined): ClusterS
   return { ...cluster, health, reason, lastSeen: seenAt, nodes, unavailable, warnings };
 }
 
-async function prepare(api: ClusterApi): Promise<string[]> {
+async function prepare(api: ClusterApi, claim: () => Promise<void>): Promise<string[]> {
   const warnings: string[] = [];
   await api.ensureTaskNamespace().catch((error: unknown) => {
     if (!hasStatus(error, 403)) throw error;
     warnings.push(
       `The credential may not set up the namespace ${TASK_NAMESPACE}. Host work needs it, with privileged pods allowed.`,
     );
+  });
+  await claim().catch((error: unknown) => {
+    // Such a credential cannot watch the claim either, so the cluster stays untouched until that is put right.
+    if (!hasStatus(error, 403, 404)) throw error;
   });
   const missing = await missingPermissions(api);
   return missing.length > 0 ? [...warnings, `The credential lacks: ${missing.join('; ')}.`] : warnings;
@@ -53,7 +58,7 @@ export class Clusters {
   constructor(
     private readonly control: Control,
     private readonly reports: ReportStore,
-    private readonly vault: Vault,
+    private readonly credentials: Credentials,
     private readonly connector: Connector,
   ) {}
 
@@ -72,7 +77,7 @@ export class Clusters {
   }
 
   /** Adding a cluster again under its own name replaces its credential, and whatever else is given. */
-  add(caller: Caller, { name, kubeconfig, context, ...given }: AddCluster): Promise<ClusterChange> {
+  add(caller: Caller, { name, kubeconfig, context, takeOver, ...given }: AddCluster): Promise<ClusterChange> {
     const defaults = {
       name,
       labels: {},
@@ -83,13 +88,13 @@ export class Clusters {
       server: '',
     };
     const edit: Edit = (before, reached) => ({ ...defaults, ...before, ...given, ...reached });
-    return this.save(caller, name, edit, readKubeContext(kubeconfig, 'the kubeconfig', context));
+    return this.save(caller, name, edit, readKubeContext(kubeconfig, 'the kubeconfig', context), takeOver);
   }
 
-  set(
+  async set(
     caller: Caller,
     name: string,
-    { kubeconfig, context, labels: changes, ...given }: SetCluster,
+    { kubeconfig, context, labels: changes, takeOver, ...given }: SetCluster,
   ): Promise<ClusterChange> {
     const edit: Edit = (found, reached) => {
       const before = found ?? this.control.fleet.cluster(name);
@@ -100,12 +105,11 @@ export class Clusters {
       const leaving = given.paused === false ? undefined : before.leaving;
       return { ...before, ...given, ...reached, labels: Object.fromEntries(labels), leaving };
     };
-    return this.save(
-      caller,
-      name,
-      edit,
-      kubeconfig === undefined ? undefined : readKubeContext(kubeconfig, 'the kubeconfig', context),
-    );
+    const fleet = await this.control.refresh();
+    if (kubeconfig !== undefined)
+      return this.save(caller, name, edit, readKubeContext(kubeconfig, 'the kubeconfig', context), takeOver);
+    const stored = takeOver ? this.connector.contextOf(fleet, fleet.cluster(name)) : undefined;
+    return this.save(caller, name, edit, stored, takeOver);
   }
 
   private async save(
@@ -113,6 +117,7 @@ export class Clusters {
     name: string,
     edit: Edit,
     context?: KubeContext,
+    takeOver?: boolean,
   ): Promise<ClusterChange> {
     const fleet = await this.control.refresh();
     const visit =
@@ -123,10 +128,11 @@ export class Clusters {
         const trial = new Transaction(fleet, { ...caller, now: Date.now() });
         putCluster(trial, edit(fleet.state.clusters.get(name), reached));
         authorize(fleet, trial);
+        const id = await ensureInstallation(this.control);
         return {
           reached,
-          warnings: await prepare(api),
-          credential: this.vault.seal(name, writeKubeContext(context)),
+          credential: await this.credentials.seal(api, name, context),
+          warnings: await prepare(api, () => claimCluster(api.connection, id, name, takeOver)),
         };
       }));
     return this.control.transact(caller, (transaction) => {
@@ -140,6 +146,7 @@ export class Clusters {
       const changes = [
         ...changed.map(([field, value]) => `${field}=${JSON.stringify(value ?? null)}`),
         ...(visit ? ['a new credential'] : []),
+        ...(takeOver ? ['taken over'] : []),
       ];
       transaction.audit(before ? 'cluster set' : 'cluster add', changes.join(', '), { cluster: name });
       return { cluster, plan, warnings: visit?.warnings ?? [] };
@@ -150,7 +157,7 @@ export class Clusters {
     const fleet = await this.control.refresh();
     const cluster = fleet.cluster(name);
     return this.connector.visit(name, this.connector.contextOf(fleet, cluster), (api) =>
-      checkCluster(api, cluster),
+      checkCluster(api, fleet, cluster),
     );
   }
 
@@ -171,8 +178,9 @@ export class Clusters {
 
   async remove(caller: Caller, name: string, { mode }: RemoveCluster): Promise<void> {
     if (mode === 'cleanup') await this.cleanUp(caller, name);
-    await this.control.transact(caller, async (transaction) => {
-      transaction.fleet.cluster(name);
+    const before = await this.control.transact(caller, async (transaction) => {
+      const { fleet } = transaction;
+      fleet.cluster(name);
       const { claimed = 0, active = 0 } = (await this.reports.clusters()).get(name) ?? {};
       if (mode !== 'orphan' && claimed + active > 0) {
         throw new DroverError(
@@ -182,7 +190,15 @@ export class Clusters {
       }
       dropCluster(transaction, name);
       transaction.audit('cluster remove', mode ?? '', { cluster: name });
+      return fleet;
     });
     await this.reports.forget(name);
+    // A cluster that cannot be reached keeps the claim, which costs its next installation one --take-over.
+    await this.release(before, name).catch(() => undefined);
+  }
+
+  private async release(fleet: Fleet, name: string): Promise<void> {
+    const context = this.connector.contextOf(fleet, fleet.cluster(name));
+    await this.connector.visit(name, context, (api) => releaseCluster(api.connection, fleet));
   }
 }

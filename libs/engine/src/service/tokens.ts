@@ -2,6 +2,7 @@ import { createHash, randomBytes } from 'node:crypto';
 import {
   type CreateToken,
   DroverError,
+  formatSelector,
   type IssuedToken,
   millis,
   type Page,
@@ -30,7 +31,7 @@ export class Tokens {
       const expiresAt = now + Math.ceil(millis(expiresIn));
       const row = { name, role, clusters, createdBy: author, createdAt: now, expiresAt };
       transaction.put({ tokens: { [name]: { ...row, hash: hashOf(token) } } });
-      transaction.audit('token create', `${name}: ${role} in ${JSON.stringify(clusters)} for ${expiresIn}`);
+      transaction.audit('token create', `${name}: ${role} in ${formatSelector(clusters)} for ${expiresIn}`);
       return { ...row, token };
     });
   }

@@ -1,0 +1,82 @@
+import { createHash } from 'node:crypto';
+import type { Command } from 'commander';
+import { clusterFields, ClusterName, Count, DroverError, type SetCluster, writeKubeContext } from '#model';
+import { type ClientOptions, parsedBy, repeated } from './arguments.js';
+import { bootstrap } from './bootstrap.js';
+import { inlineKubeContext, readText } from './files.js';
+
+export interface ClusterOptions
+  extends
+    ClientOptions,
+    Pick<SetCluster, 'maxUnavailable' | 'concurrency' | 'qps' | 'runnerImage' | 'takeOver'> {
+  kubeconfig?: string;
+  context?: string;
+  allContexts?: boolean;
+  bootstrap?: boolean;
+  label?: string[];
+}
+
+/** The options that `cluster add` and `cluster set` share. */
+export const withSettings = (command: Command): Command =>
+  command
+    .option('--context <name>', 'the context of the kubeconfig to use (default: its current one)')
+    .option(
+      '--bootstrap',
+      'use the kubeconfig only here, to make a least-privilege service account for the server',
+    )
+    .option(
+      '--take-over',
+      'claim the cluster from another installation of Drover, or from one whose Redis was lost',
+    )
+    .option(
+      '--label <key=value>',
+      'a label for selectors and waves; repeatable, and KEY- removes one',
+      repeated,
+    )
+    .option(
+      '--max-unavailable <count>',
+      'nodes that may be cordoned or not Ready at once (default 10%)',
+      parsedBy(Count),
+    )
+    .option('--concurrency <number>', 'node jobs at once (default 32)', parsedBy(clusterFields.concurrency))
+    .option(
+      '--qps <number>',
+      'requests a second to the API server (default 200)',
+      parsedBy(clusterFields.qps),
+    )
+    .option('--runner-image <image>', "the image of this cluster's task pods");
+
+function labelIn(text: string): [string, string | null] {
+  const equals = text.indexOf('=');
+  if (equals > 0) return [text.slice(0, equals), text.slice(equals + 1)];
+  if (text.endsWith('-')) return [text.slice(0, -1), null];
+  throw new DroverError('invalid', `--label ${text} is not of the form KEY=VALUE.`);
+}
+
+/** Clouds name contexts as in `arn:aws:eks:eu-west-1:1234:cluster/shop`, which no cluster may be called. */
+export function nameForContext(context: string): string {
+  if (ClusterName.safeParse(context).success) return context;
+  const name = (context.toLowerCase().match(/[a-z0-9]+/g) ?? []).join('-');
+  if (ClusterName.safeParse(name).success) return name;
+  // The end says most, and the hash keeps apart those that differ only in what is cut.
+  const hash = createHash('sha256').update(context).digest('hex').slice(0, 6);
+  return `${name.slice(-56)}-${hash}`.replace(/^-/, '');
+}
+
+async function credentialOf(options: ClusterOptions, text?: string): Promise<string | undefined> {
+  const { kubeconfig: file, context } = options;
+  if (file === undefined) {
+    if (context === undefined && !options.bootstrap) return undefined;
+    throw new DroverError('invalid', '--context and --bootstrap go with --kubeconfig.');
+  }
+  const inline = await inlineKubeContext(file, text ?? (await readText(file)), context);
+  return writeKubeContext(options.bootstrap ? await bootstrap(inline, file) : inline);
+}
+
+/** `text` is the kubeconfig, if it has been read: standard input can be read only once. */
+export async function requestOf(options: ClusterOptions, text?: string): Promise<SetCluster> {
+  const { label, maxUnavailable, concurrency, qps, runnerImage, takeOver } = options;
+  const labels = label && Object.fromEntries(label.map(labelIn));
+  const kubeconfig = await credentialOf(options, text);
+  return { kubeconfig, labels, maxUnavailable, concurrency, qps, runnerImage, takeOver };
+}

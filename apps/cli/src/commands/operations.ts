@@ -1,0 +1,92 @@
+import { readFile, rename, writeFile } from 'node:fs/promises';
+import { text } from 'node:stream/consumers';
+import type { Command } from 'commander';
+import {
+  type Acknowledgement,
+  Backup,
+  type ClusterStatus,
+  decodeText,
+  describeFinding,
+  DroverError,
+  findingsOf,
+  messageOf,
+  type Replica,
+} from '#model';
+import { clientCommand, type ClientOptions } from '../arguments.js';
+import { Client, route } from '../client.js';
+import { clock, complain, say, show, table } from '../output.js';
+
+/** The file appears whole or not at all, so a failed backup never replaces a good one. */
+async function saveBackup(file: string, backup: Backup): Promise<void> {
+  try {
+    await writeFile(`${file}.partial`, JSON.stringify(backup), { mode: 0o600, flush: true });
+    await rename(`${file}.partial`, file);
+  } catch (error) {
+    throw new DroverError('invalid', `${file} cannot be written: ${messageOf(error)}`);
+  }
+}
+
+async function loadBackup(file: string): Promise<Backup> {
+  let value: unknown;
+  try {
+    value = JSON.parse(file === '-' ? await text(process.stdin) : decodeText(await readFile(file), file));
+  } catch (error) {
+    const why = error instanceof SyntaxError ? 'it is cut short, or is not JSON' : messageOf(error);
+    throw new DroverError('invalid', `${file} cannot be read: ${why}`);
+  }
+  const { data, error } = Backup.safeParse(value);
+  if (data) return data;
+  const causes = findingsOf(error.issues).slice(0, 2).map(describeFinding);
+  throw new DroverError('invalid', `${file} cannot be restored.`, causes);
+}
+
+async function takeOverAll(client: Client): Promise<void> {
+  for (const { name } of await client.list<ClusterStatus>(route('clusters'))) {
+    await client
+      .send('PATCH', route('clusters', name), { body: { takeOver: true } })
+      .catch((error: unknown) => {
+        complain(`error: ${messageOf(error)} Later, run "drover cluster set ${name} --take-over".`);
+        process.exitCode = 1;
+      });
+  }
+}
+
+export function registerOperations(program: Command): void {
+  clientCommand(program, 'replicas', 'List the replicas, and the clusters that each holds.').action(
+    async (options: ClientOptions) => {
+      const items = await (await Client.connect(options.dataDir)).list<Replica>(route('replicas'));
+      const rows = items.map(({ host, startedAt, clusters }) => [host, clock(startedAt), clusters.join()]);
+      show(options.output, { items }, () => table(['HOST', 'STARTED', 'CLUSTERS'], rows));
+    },
+  );
+
+  clientCommand(program, 'rekey', 'Encrypt every stored credential with the first encryption key.').action(
+    async (options: ClientOptions) => {
+      const answer = await (
+        await Client.connect(options.dataDir)
+      ).send<Acknowledgement>('POST', route('rekey'));
+      show(options.output, answer, () => answer.message);
+    },
+  );
+
+  clientCommand(program, 'backup [file]', 'Write a backup to a file, or to standard output.').action(
+    async (file: string | undefined, options: ClientOptions) => {
+      const backup = await (await Client.connect(options.dataDir)).send<Backup>('POST', route('backup'));
+      if (file === undefined || file === '-') return void process.stdout.write(JSON.stringify(backup));
+      await saveBackup(file, backup);
+      say(`The backup is in ${file}. Restoring it takes the encryption key, which is not in it.`);
+    },
+  );
+
+  clientCommand(program, 'restore <file>', 'Restore a backup into an empty server. The fleet is left paused.')
+    .option('--take-over', 'claim its clusters from the installation that the backup was taken of')
+    .action(async (file: string, options: ClientOptions & { takeOver?: boolean }) => {
+      const body = await loadBackup(file);
+      const client = await Client.connect(options.dataDir);
+      const answer = await client.send<Acknowledgement>('POST', route('restore'), { body });
+      if (options.takeOver) await takeOverAll(client);
+      const claim = 'Claim each cluster with "drover cluster set NAME --take-over". ';
+      const next = `${options.takeOver ? '' : claim}Look at "drover status", then go on with "drover resume --all".`;
+      show(options.output, answer, () => `${answer.message}\n${next}`);
+    });
+}

@@ -1,0 +1,22 @@
+import { isAbsolute } from 'node:path';
+import { z } from 'zod';
+import { fields, millis, PositiveDuration } from '#model';
+import { yamlList } from './yaml-list.js';
+
+const AllowedPlugin = fields({
+  server: z.url(),
+  command: z.string().refine(isAbsolute, 'must be an absolute path'),
+  args: z.array(z.string()).default([]),
+  env: z.record(z.string(), z.string()).default({}),
+  timeout: PositiveDuration.default('10s').transform(millis),
+});
+
+/** How the server proves who it is to clusters. */
+export const clusterSettings = {
+  DROVER_CLUSTER_TOKEN_LIFETIME: PositiveDuration.default('24h')
+    .refine((lifetime) => millis(lifetime) >= 600_000, 'must be 10m or more')
+    .describe("The life of the tokens that the server makes for Drover's own service account in a cluster."),
+  DROVER_EXEC_PLUGINS: yamlList(AllowedPlugin).describe(
+    'The credential plugins that the server may run: a YAML list of `{server, command, args, env, timeout}`.',
+  ),
+};

@@ -1,0 +1,87 @@
+import { execFile } from 'node:child_process';
+import { promisify } from 'node:util';
+import { z } from 'zod';
+import { DroverError, type KubeContext } from '#model';
+
+/** A program that prints a credential, as kubectl runs one. */
+export interface Plugin {
+  command: string;
+  args: string[];
+  /** All of its environment. */
+  env: NodeJS.ProcessEnv;
+  timeout: number;
+  /** For what it tells a person who is signing in. */
+  stderr?: NodeJS.WritableStream;
+}
+
+const ExecCredential = z.object({
+  status: z.object({
+    token: z.string().optional(),
+    clientCertificateData: z.string().optional(),
+    clientKeyData: z.string().optional(),
+    expirationTimestamp: z.coerce.date().nullish(),
+  }),
+});
+
+/** What a plugin prints is never quoted in an error, since it may be a credential. */
+export async function runPlugin({ command, args, env, timeout, stderr }: Plugin, context: KubeContext) {
+  const failed = (why: string) => new DroverError('invalid', `The credential plugin ${command} ${why}.`);
+  const { apiVersion, provideClusterInfo } = context.user.exec ?? {};
+  const spec = { interactive: false, cluster: provideClusterInfo ? context.cluster : undefined };
+  const running = promisify(execFile)(command, args, {
+    env: { ...env, KUBERNETES_EXEC_INFO: JSON.stringify({ apiVersion, kind: 'ExecCredential', spec }) },
+    timeout,
+    killSignal: 'SIGKILL',
+  });
+  running.child.stdin?.end();
+  if (stderr) running.child.stderr?.pipe(stderr, { end: false });
+  const { stdout } = await running.catch((error: unknown) => {
+    const { killed, code } = error as { killed?: boolean; code?: string | number };
+    if (killed) throw failed(`did not end within ${timeout / 1000}s`);
+    throw failed(code === 'ENOENT' ? 'is not installed' : `failed with code ${code ?? 'unknown'}`);
+  });
+  try {
+    return ExecCredential.parse(JSON.parse(stdout)).status;
+  } catch {
+    throw failed('did not print an ExecCredential');
+  }
+}
+
+const EARLY = 60_000;
+/** How long a token is kept that does not say when it ends. */
+const UNDATED = 600_000;
+
+/** A plugin's token, fetched again shortly before it ends or once it has been refused. */
+export class PluginToken {
+  private token?: Promise<string>;
+  private staleAt = Infinity;
+
+  constructor(
+    private readonly plugin: Plugin,
+    private readonly context: KubeContext,
+  ) {}
+
+  get(): Promise<string> {
+    if (Date.now() >= this.staleAt) [this.token, this.staleAt] = [undefined, Infinity];
+    return (this.token ??= this.fetch());
+  }
+
+  /** The short wait keeps a burst of refusals, or a plugin that fails, from starting one process after another. */
+  refused(): void {
+    this.staleAt = Math.min(this.staleAt, Date.now() + 1000);
+  }
+
+  private async fetch(): Promise<string> {
+    try {
+      const { token, expirationTimestamp: end } = await runPlugin(this.plugin, this.context);
+      if (!token)
+        throw new DroverError('invalid', `The credential plugin ${this.plugin.command} gave no token.`);
+      const left = end ? end.getTime() - Date.now() : UNDATED;
+      this.staleAt = Date.now() + Math.max(left - EARLY, left / 2, 1000);
+      return token;
+    } catch (error) {
+      this.refused();
+      throw error;
+    }
+  }
+}

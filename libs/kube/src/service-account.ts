@@ -1,0 +1,110 @@
+import { decodeJwt } from 'jose/jwt/decode';
+import pRetry from 'p-retry';
+import { type KubeContext, TASK_NAMESPACE } from '#model';
+import { ClusterApi, type Permission } from './cluster-api.js';
+import { Connection } from './connection.js';
+import { endpointOf } from './endpoint.js';
+import { PERMISSIONS } from './permissions.js';
+
+const name = 'drover';
+const namespace = TASK_NAMESPACE;
+const RBAC = 'rbac.authorization.k8s.io';
+
+/** The account may make tokens for itself, and for no other. */
+const RENEWAL: Permission = {
+  verb: 'create',
+  resource: 'serviceaccounts',
+  subresource: 'token',
+  namespace,
+  name,
+};
+
+function rulesOf(permissions: Permission[]) {
+  const rules = new Map<string, { verbs: string[] }>();
+  for (const { verb, group = '', resource, subresource, name: only } of permissions) {
+    const target = {
+      apiGroups: [group],
+      resources: [subresource ? `${resource}/${subresource}` : resource],
+      resourceNames: only ? [only] : undefined,
+    };
+    const id = JSON.stringify(target);
+    rules.set(id, { ...target, verbs: [...(rules.get(id)?.verbs ?? []), verb] });
+  }
+  return [...rules.values()];
+}
+
+function role(within: string | undefined) {
+  const kind = within ? 'Role' : 'ClusterRole';
+  const [apiVersion, metadata] = [`${RBAC}/v1`, { name, namespace: within }];
+  const rules = rulesOf([...PERMISSIONS, RENEWAL].filter((each) => each.namespace === within));
+  const subjects = [{ kind: 'ServiceAccount', name, namespace }];
+  return [
+    { apiVersion, kind, metadata, rules },
+    { apiVersion, kind: `${kind}Binding`, metadata, roleRef: { apiGroup: RBAC, kind, name }, subjects },
+  ];
+}
+
+interface Manifest {
+  apiVersion: string;
+  kind: string;
+  metadata: { name: string; namespace?: string; labels?: Record<string, string> };
+}
+
+/** Drover's namespace and service account, with the least that it needs. */
+export const accountManifests = (): Manifest[] => [
+  {
+    apiVersion: 'v1',
+    kind: 'Namespace',
+    metadata: { name: namespace, labels: { 'pod-security.kubernetes.io/enforce': 'privileged' } },
+  },
+  // Task pods run as `default`, which has no role.
+  { apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name: 'default', namespace } },
+  { apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name, namespace } },
+  ...[...new Set(PERMISSIONS.map((each) => each.namespace))].flatMap(role),
+];
+
+function pathOf({ apiVersion, kind, metadata }: Manifest): string {
+  const group = apiVersion === 'v1' ? '/api/v1' : `/apis/${apiVersion}`;
+  const within = metadata.namespace ? `/namespaces/${metadata.namespace}` : '';
+  return `${group}${within}/${kind.toLowerCase()}s/${metadata.name}`;
+}
+
+/** The API server may give a shorter life than is asked for. */
+export async function requestToken(connection: Connection, lifetime: number): Promise<string> {
+  const { status } = await connection.send<{ status: { token: string } }>({
+    method: 'POST',
+    path: `/api/v1/namespaces/${namespace}/serviceaccounts/${name}/token`,
+    body: { spec: { expirationSeconds: Math.floor(lifetime / 1000) } },
+  });
+  return status.token;
+}
+
+/** Makes the account, or brings its role up to date, as an administrator. Returns a context that is the account's. */
+export async function bootstrapAccount(
+  admin: Connection,
+  cluster: KubeContext['cluster'],
+  lifetime: number,
+): Promise<KubeContext> {
+  const query = { fieldManager: 'drover', force: true };
+  const contentType = 'application/apply-patch+yaml';
+  for (const body of accountManifests())
+    await admin.send({ method: 'PATCH', path: pathOf(body), query, contentType, body });
+  const context = { cluster, user: { token: await requestToken(admin, lifetime) } };
+  const own = new Connection(await endpointOf(context), { qps: 100 });
+  // A new binding takes a moment to reach the authorizer.
+  await pRetry(() => new ClusterApi(own).identity(), { retries: 5, minTimeout: 100 }).finally(() =>
+    own.close(),
+  );
+  return context;
+}
+
+/** The life of a token of Drover's own account. No other credential is Drover's to renew. */
+export function renewableLife({ user }: KubeContext): { from: number; until: number } | undefined {
+  try {
+    const { sub, iat, exp } = decodeJwt(user.token ?? '');
+    const own = sub === `system:serviceaccount:${namespace}:${name}`;
+    return own && iat && exp ? { from: iat * 1000, until: exp * 1000 } : undefined;
+  } catch {
+    return undefined;
+  }
+}

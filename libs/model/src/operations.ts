@@ -1,0 +1,23 @@
+import { z } from 'zod';
+import { JournalEntry } from './report.js';
+
+export const Replica = z.object({
+  id: z.string(),
+  host: z.string(),
+  startedAt: z.int(),
+  clusters: z.array(z.string()).describe('The clusters whose leases it holds.'),
+});
+export type Replica = z.infer<typeof Replica>;
+
+export const BACKUP_LIMIT = 128 * 1024 * 1024;
+
+/** All that nodes cannot say again. Credentials in it are encrypted, and tokens hashed. */
+export const Backup = z.object({
+  format: z.literal('drover-backup', 'is not that of a Drover backup'),
+  version: z.literal(1, 'is not one that this Drover reads; a newer Drover may'),
+  createdAt: z.int(),
+  checksum: z.string().describe('Of `tables` and `audit`. It shows damage, and is no signature.'),
+  tables: z.record(z.string(), z.record(z.string(), z.unknown())),
+  audit: z.array(JournalEntry).describe('Oldest first.'),
+});
+export type Backup = z.infer<typeof Backup>;

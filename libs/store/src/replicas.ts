@@ -1,0 +1,60 @@
+import { randomUUID } from 'node:crypto';
+import { hostname } from 'node:os';
+import type { Replica } from '#model';
+import { type Database, key } from './database.js';
+
+const MEMBERS = key('replicas');
+const CHANNEL = key('replicas', 'changed');
+const record = (id: string) => key('replica', id);
+
+/** The replicas that are alive. This only shares the work out: it is the leases that keep two off one cluster. */
+export class Replicas {
+  private readonly self = { id: randomUUID(), host: hostname(), startedAt: Date.now() };
+
+  constructor(
+    private readonly database: Database,
+    private readonly lifetime: number,
+  ) {}
+
+  /** Oldest first. */
+  async list(): Promise<Replica[]> {
+    const records = await this.database.call(async (redis) => {
+      const ids = await redis.smembers(MEMBERS);
+      const rows = ids.length > 0 ? await redis.mget(ids.map(record)) : [];
+      const dead = ids.filter((_id, index) => !rows[index]);
+      if (dead.length > 0) await redis.srem(MEMBERS, dead);
+      return rows.flatMap((json) => (json ? [JSON.parse(json) as Replica] : []));
+    });
+    return records.sort((a, b) => a.startedAt - b.startedAt || a.id.localeCompare(b.id));
+  }
+
+  /** Says that this replica is alive and what it holds. Returns how many of `total` clusters are its share. */
+  async share(clusters: string[], total: number): Promise<number> {
+    const { id } = this.self;
+    await this.database.write(
+      [],
+      [
+        ['SET', record(id), JSON.stringify({ ...this.self, clusters }), 'PX', this.lifetime],
+        ['SADD', MEMBERS, id],
+      ],
+    );
+    const others = (await this.list()).map((replica) => replica.id);
+    const all = others.includes(id) ? others : [...others, id];
+    // The oldest take the remainder, so the shares add up and a newcomer moves as few clusters as may be.
+    return Math.floor(total / all.length) + Number(all.indexOf(id) < total % all.length);
+  }
+
+  /** Tells the others that there are leases to take. */
+  async announce(): Promise<void> {
+    await this.database.write([], [['PUBLISH', CHANNEL, this.self.id]]);
+  }
+
+  async subscribe(announced: () => void): Promise<void> {
+    await this.database.connection().on('message', announced).subscribe(CHANNEL);
+  }
+
+  async leave(): Promise<void> {
+    await this.database.write([], [['DEL', record(this.self.id)]]);
+    await this.announce();
+  }
+}
