@@ -62,11 +62,11 @@ test('a cluster that hangs and one that throttles hold up no other, and are not 
     ({ nodes }) => nodes.done === 3 && hung.hits > 0 && throttled.hits > 0,
   );
   expect(nodes.degraded).toBe(0);
-  // Four jobs and two watches may each try once for every Retry-After, and once for every time-out.
+  // Four jobs and three watches may each try once for every Retry-After, and once for every time-out.
   await consistently(() => {
     const seconds = (Date.now() - began) / 1000;
-    expect(throttled.hits).toBeLessThanOrEqual(6 * (1 + Math.floor(seconds / 3)));
-    expect(hung.hits).toBeLessThanOrEqual(6 * (1 + Math.floor(seconds / 15)));
+    expect(throttled.hits).toBeLessThanOrEqual(7 * (1 + Math.floor(seconds / 3)));
+    expect(hung.hits).toBeLessThanOrEqual(7 * (1 + Math.floor(seconds / 15)));
   });
 
   hanging.heal();
@@ -81,7 +81,11 @@ test('a watch that is reset, expires or goes silent is replaced by one watch, an
   const drover = await stack.serve();
   await drover.addCluster(proxy, { maxUnavailable: 1 });
   const oneWatchEach = () =>
-    expect(proxy.openWatches.map((path) => path.split('/').at(-1)).sort()).toEqual(['nodes', 'pods']);
+    expect(proxy.openWatches.map((path) => path.split('/').at(-1)).sort()).toEqual([
+      'configmaps',
+      'nodes',
+      'pods',
+    ]);
 
   for (const [fault, cordoned] of [
     ['resetWatches', true],
@@ -93,7 +97,7 @@ test('a watch that is reset, expires or goes silent is replaced by one watch, an
     await eventually(async () => (await drover.explain('eu', 'node-1')).cordoned === cordoned);
   }
   await eventually(oneWatchEach);
-  expect(proxy.requests.filter(({ watch }) => watch).length).toBeLessThanOrEqual(12);
+  expect(proxy.requests.filter(({ watch }) => watch).length).toBeLessThanOrEqual(18);
 
   // The last that Drover has heard is that both nodes are Ready, which would leave room for one.
   proxy.silenceWatches();
@@ -114,7 +118,7 @@ test('a silent watch is noticed with no other cause to look, and a change behind
   proxy.silenceWatches();
   await eu.nodes.host('worker').setReady(false);
   await eventually(async () => !(await drover.explain('eu', 'worker')).ready);
-  await eventually(() => expect(proxy.openWatches).toHaveLength(2));
+  await eventually(() => expect(proxy.openWatches).toHaveLength(3));
 });
 
 test('a large cluster is listed in pages, and written to no faster than its qps', async () => {

@@ -20,6 +20,8 @@ export const PERMISSIONS: Permission[] = [
   ...each(['get'], { resource: 'pods', subresource: 'log', namespace: TASK_NAMESPACE }),
   ...each(['get'], { resource: 'serviceaccounts', namespace: TASK_NAMESPACE, name: 'default' }),
   ...each(['get', 'create'], { resource: 'configmaps', namespace: TASK_NAMESPACE }),
+  // For pull secrets. Whoever may create pods in a namespace can read its Secrets anyway.
+  ...each(['get', 'create', 'patch'], { resource: 'secrets', namespace: TASK_NAMESPACE }),
   ...each(['list', 'watch', 'update'], {
     resource: 'configmaps',
     namespace: TASK_NAMESPACE,
