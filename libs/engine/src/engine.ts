@@ -96,7 +96,7 @@ export class Engine {
     this.tokens = new Tokens(control);
     this.tags = new Tags(control, database, connector, options.tags, log);
     const targets = options.targets.map(({ name }) => name);
-    this.resources = new Resources(control, reports, this.tags, targets);
+    this.resources = new Resources(control, reports, this.tags, connector, targets);
     this.rollouts = new Rollouts(control, reports, options.secondPerson);
     this.clusters = new Clusters(control, reports, credentials, connector);
     this.nodes = new Nodes(control, reports, this.journal, connector);

@@ -4,6 +4,7 @@ import {
   type EvictionRefusal,
   overlapping,
   type Node,
+  type NodePool,
   type NodeWrite,
   TASK_LABEL,
   TASK_NAMESPACE,
@@ -13,7 +14,16 @@ import {
 import { type Connection, hasStatus } from './connection.js';
 import { type Collection, list } from './list.js';
 import { nodePatch } from './node-patch.js';
-import { trimBudget, trimNode, trimTaskPod, trimWorkload, type WireNode, type WirePod } from './objects.js';
+import {
+  trimBudget,
+  trimNode,
+  trimPool,
+  trimTaskPod,
+  trimWorkload,
+  type WireNode,
+  type WirePod,
+  type WirePool,
+} from './objects.js';
 
 const TASKS = `/api/v1/namespaces/${TASK_NAMESPACE}`;
 
@@ -69,13 +79,24 @@ export class ClusterApi {
   }
 
   /**
-   * The pods on a node, but for Drover's own. A `cached` list comes from the API server's index by node, which is
+   * The pods on a node, or on all, but for Drover's own. A `cached` list comes from the API server's index by node, which is
    * cheap in any size of cluster but may be a moment old.
    */
-  async workloads(node: string, cached = false): Promise<Workload[]> {
-    const query = { fieldSelector: `spec.nodeName=${node}`, resourceVersion: cached ? '0' : undefined };
+  async workloads(node?: string, cached = false): Promise<Workload[]> {
+    const query = {
+      fieldSelector: node && `spec.nodeName=${node}`,
+      resourceVersion: cached ? '0' : undefined,
+    };
     const { items } = await list(this.connection, { path: '/api/v1/pods', query, trim: trimWorkload });
     return items.filter(({ namespace, labels }) => namespace !== TASK_NAMESPACE || !(TASK_LABEL in labels));
+  }
+
+  /** None, where Karpenter is not installed. */
+  async nodePools(): Promise<NodePool[]> {
+    const found = await this.connection.find<{ items: WirePool[] }>({
+      path: '/apis/karpenter.sh/v1/nodepools',
+    });
+    return (found?.items ?? []).map(trimPool);
   }
 
   async disruptionBudgets(namespace?: string): Promise<DisruptionBudget[]> {

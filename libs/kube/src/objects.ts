@@ -1,5 +1,14 @@
 import type { V1ContainerStatus, V1Node, V1Pod, V1PodDisruptionBudget } from '@kubernetes/client-node';
-import type { DisruptionBudget, LabelSelector, Node, TaskPod, Workload } from '#model';
+import {
+  type DisruptionBudget,
+  type LabelSelector,
+  type Node,
+  type NodePool,
+  type NodeTaint,
+  taintId,
+  type TaskPod,
+  type Workload,
+} from '#model';
 
 /** The client's types as they are on the wire, where times are text. */
 export type Wire<Value> = Value extends Date
@@ -68,6 +77,7 @@ export function trimWorkload({ metadata = {}, spec, status }: WirePod): Workload
   const controller =
     metadata.ownerReferences?.find((owner) => owner.controller) ?? metadata.ownerReferences?.[0];
   return {
+    node: spec?.nodeName ?? '',
     namespace: metadata.namespace ?? '',
     name: metadata.name ?? '',
     uid: metadata.uid ?? '',
@@ -91,3 +101,13 @@ export function trimBudget({ metadata = {}, spec, status }: Wire<V1PodDisruption
     allowed: status?.disruptionsAllowed ?? 0,
   };
 }
+
+export interface WirePool {
+  metadata: { name: string };
+  spec?: { template?: { spec?: { startupTaints?: NodeTaint[] } } };
+}
+
+export const trimPool = ({ metadata, spec }: WirePool): NodePool => ({
+  name: metadata.name,
+  startupTaints: (spec?.template?.spec?.startupTaints ?? []).map(taintId),
+});

@@ -15,6 +15,9 @@ export const Commit = z.object({
   /** Rises with every commit, even if clocks do not. */
   at: z.int(),
   message: z.string().optional(),
+  /** The repository or pipeline that the resource belongs to, and the revision of its manifest there. */
+  owner: z.string().optional(),
+  revision: z.string().optional(),
   /** A deletion that leaves nodes as they are. */
   orphan: z.boolean().optional(),
   /** The W3C `traceparent` of the request that made the commit. */

@@ -18,3 +18,4 @@ export * from './resource.js';
 export * from './selector.js';
 export * from './task.js';
 export * from './targets.js';
+export * from './plan.js';

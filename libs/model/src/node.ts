@@ -64,6 +64,7 @@ export interface TaskPod {
 
 /** What a drain reads of a pod on the node. */
 export interface Workload {
+  node: string;
   namespace: string;
   name: string;
   uid: string;

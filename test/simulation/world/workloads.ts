@@ -32,6 +32,7 @@ export class Workloads {
     const flags = { volumes: 0, mirror: false, emptyDir: false, finished: false, deleting: false };
     const controller = { kind: 'ReplicaSet', uid: name };
     const pod: SimulatedWorkload = {
+      node: this.node,
       namespace: 'default',
       name,
       uid,

@@ -1,19 +1,27 @@
 import type { Command } from 'commander';
 import { converters } from '#compat';
-import { type Manifests, readManifests } from '#kinds';
-import { type ApplyResult, keyOf, parseSelector } from '#model';
+import { kindNamed, type Manifests, manifestSchema, readManifests } from '#kinds';
+import { type ApplyResult, DroverError, keyOf, parseSelector, type Plan } from '#model';
 import { clientCommand, type ClientOptions, repeated } from '../arguments.js';
-import { Client, route } from '../client.js';
+import { Client, type Query, route } from '../client.js';
 import { readManifestFiles } from '../files.js';
 import { reportCommits, waitable, type WaitOptions } from '../follow.js';
+import { gitRevision } from '../git-revision.js';
 import { show, warn } from '../output.js';
+import { planView } from '../views/plan.js';
 
-export interface FileOptions {
+interface FileOptions extends ClientOptions {
   filename: string[];
   clusters?: string;
 }
 
-export const withFiles = (command: Command): Command =>
+interface CommitOptions extends FileOptions {
+  force?: boolean;
+  prune?: boolean;
+  owner?: string;
+}
+
+const withFiles = (command: Command): Command =>
   command
     .requiredOption(
       '-f, --filename <path>',
@@ -22,32 +30,58 @@ export const withFiles = (command: Command): Command =>
     )
     .option('--clusters <selector>', 'a label selector, or all, for manifests that have no clusters field');
 
+const committing = (command: Command): Command =>
+  withFiles(command)
+    .option('--owner <name>', 'the repository or pipeline that these manifests belong to')
+    .option('--prune', "delete the owner's resources that are not among them")
+    .option('--force', 'apply a spec that was rolled back, or take a resource from another owner');
+
 /** Manifests are read here, before the server sees them, so that an error can name the file and line. */
-export async function manifestsOf({ filename, clusters }: FileOptions): Promise<Manifests> {
+async function manifestsOf({ filename, clusters }: FileOptions): Promise<Manifests> {
   return readManifests(await readManifestFiles(filename), {
     converters,
     clusters: clusters === undefined ? undefined : parseSelector(clusters),
   });
 }
 
+async function submit<Answer extends ApplyResult>(path: string, options: CommitOptions, about: Query = {}) {
+  const { force, prune, owner } = options;
+  if (prune && owner === undefined)
+    throw new DroverError('invalid', '--prune goes with --owner, which says whose resources may be deleted.');
+  const { resources, warnings } = await manifestsOf(options);
+  const client = await Client.connect(options.dataDir);
+  const answer = await client.send<Answer>('POST', path, {
+    query: { force, prune, owner, ...about },
+    body: resources,
+  });
+  return { client, answer: { ...answer, warnings: [...new Set([...warnings, ...answer.warnings])] } };
+}
+
 export function registerApply(program: Command): void {
-  waitable(withFiles(clientCommand(program, 'apply', 'Commit manifests, all or nothing, and roll them out.')))
+  waitable(
+    committing(clientCommand(program, 'apply', 'Commit manifests, all or nothing, and roll them out.')),
+  )
     .option('-m, --message <text>', 'why, for the log')
-    .option('--force', 'apply a spec that was rolled back')
-    .action(async (options: FileOptions & WaitOptions & { message?: string; force?: boolean }) => {
-      const { resources, warnings } = await manifestsOf(options);
-      const client = await Client.connect(options.dataDir);
-      const query = { message: options.message, force: options.force };
-      const result = await client.send<ApplyResult>('POST', route('commits'), { query, body: resources });
-      await reportCommits(
-        client,
-        { ...result, warnings: [...new Set([...warnings, ...result.warnings])] },
-        options,
-      );
+    .option('--revision <id>', 'the revision of the manifests, for the log (default: their git commit)')
+    .action(async (options: CommitOptions & WaitOptions & { message?: string; revision?: string }) => {
+      const about = {
+        message: options.message,
+        revision: options.revision ?? (await gitRevision(options.filename)),
+      };
+      const { client, answer } = await submit(route('commits'), options, about);
+      await reportCommits(client, answer, options);
     });
 
+  committing(
+    clientCommand(program, 'plan', 'Show what applying manifests would do. It writes nothing.'),
+  ).action(async (options: CommitOptions) => {
+    const { answer } = await submit<Plan>(route('plans'), options);
+    warn(answer.warnings);
+    show(options.output, answer, () => planView(answer));
+  });
+
   withFiles(clientCommand(program, 'validate', 'Check manifests. It needs no server.')).action(
-    async (options: FileOptions & ClientOptions) => {
+    async (options: FileOptions) => {
       const manifests = await manifestsOf(options);
       warn(manifests.warnings);
       show(options.output, manifests, () =>
@@ -55,4 +89,9 @@ export function registerApply(program: Command): void {
       );
     },
   );
+
+  program
+    .command('schema [kind]')
+    .description('Print the JSON Schema of manifests, for editors.')
+    .action((kind: string | undefined) => show('json', manifestSchema(kind && kindNamed(kind)), String));
 }

@@ -59,11 +59,12 @@ export function registerResources(program: Command): void {
         each.author,
         each.action,
         keyOf(each.resource),
+        each.revision?.replace(/^([0-9a-f]{10})[0-9a-f]+/, '$1'),
         each.message,
       ]);
       show(options.output, { items }, () =>
         rows.length > 0
-          ? table(['COMMIT', 'TIME', 'AUTHOR', 'ACTION', 'RESOURCE', 'MESSAGE'], rows)
+          ? table(['COMMIT', 'TIME', 'AUTHOR', 'ACTION', 'RESOURCE', 'REVISION', 'MESSAGE'], rows)
           : 'There is no commit.',
       );
     });

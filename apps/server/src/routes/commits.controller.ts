@@ -1,4 +1,4 @@
-import { Controller, Get, HttpCode, Post, Query, RawBody } from '@nestjs/common';
+import { applyDecorators, Controller, Get, HttpCode, Post, Query, RawBody } from '@nestjs/common';
 import { ApiBody, ApiConsumes, ApiOkResponse, ApiOperation } from '@nestjs/swagger';
 import { z } from 'zod';
 import { converters } from '#compat';
@@ -15,6 +15,8 @@ import {
   pageOf,
   PageQuery,
   parseSelector,
+  Plan,
+  type Resource,
 } from '#model';
 import { Author, NeedsInClusters } from '../access.js';
 import { keyIn } from './resource-path.js';
@@ -26,8 +28,20 @@ const ApplyQuery = fields({
     .max(4096)
     .optional()
     .describe('A label selector or `all`, for manifests that have no `clusters`.'),
-  force: z.stringbool().optional().describe('Apply a spec that was rolled back.'),
+  force: z
+    .stringbool()
+    .optional()
+    .describe('Apply a spec that was rolled back, or take a resource from another owner.'),
+  owner: z
+    .string()
+    .min(1)
+    .max(200)
+    .optional()
+    .describe('The repository or pipeline that the manifests belong to.'),
+  prune: z.stringbool().optional().describe("Delete the owner's resources that are not among them."),
+  revision: z.string().max(200).optional().describe('The revision of the manifests, for the log.'),
 });
+type ApplyQuery = z.infer<typeof ApplyQuery>;
 const LogQuery = PageQuery.extend({
   cursor: z
     .string()
@@ -43,32 +57,55 @@ const JournalQuery = PageQuery.extend({
   type: z.literal('audit').optional().describe('Only what people did.'),
 });
 
+const TakesManifests = (summary: string) =>
+  applyDecorators(
+    HttpCode(200),
+    ApiOperation({ summary }),
+    ApiConsumes('application/yaml', 'application/json'),
+    ApiBody({
+      description: 'YAML documents, or in JSON one manifest or an array of them.',
+      schema: { oneOf: [{ type: 'object' }, { type: 'array', items: { type: 'object' } }] },
+    }),
+  );
+
+async function withManifests<Result extends ApplyResult>(
+  body: Buffer | undefined,
+  query: ApplyQuery,
+  use: (resources: Resource[]) => Promise<Result>,
+): Promise<Result> {
+  const clusters = query.clusters === undefined ? undefined : parseSelector(query.clusters);
+  const file = { name: 'request', text: decodeText(body ?? Buffer.of(), 'request') };
+  const { resources, warnings } = readManifests([file], { clusters, converters });
+  const result = await use(resources);
+  return { ...result, warnings: [...warnings, ...result.warnings] };
+}
+
 @Controller('v1')
 export class CommitsController {
   constructor(private readonly engine: Engine) {}
 
   @Post('commits')
   @NeedsInClusters('author')
-  @HttpCode(200)
-  @ApiOperation({ summary: 'Apply manifests, all or nothing' })
-  @ApiConsumes('application/yaml', 'application/json')
-  @ApiBody({
-    description: 'YAML documents, or in JSON one manifest or an array of them.',
-    schema: { oneOf: [{ type: 'object' }, { type: 'array', items: { type: 'object' } }] },
-  })
+  @TakesManifests('Apply manifests, all or nothing')
   @ApiOkResponse({ standardSchema: ApplyResult })
-  async apply(
+  apply(
     @Author() caller: Caller,
     @RawBody() body: Buffer | undefined,
-    @Query({ schema: ApplyQuery }) query: z.infer<typeof ApplyQuery>,
+    @Query({ schema: ApplyQuery }) query: ApplyQuery,
   ): Promise<ApplyResult> {
-    const clusters = query.clusters === undefined ? undefined : parseSelector(query.clusters);
-    const { resources, warnings } = readManifests(
-      [{ name: 'request', text: decodeText(body ?? Buffer.of(), 'request') }],
-      { clusters, converters },
-    );
-    const result = await this.engine.resources.apply(caller, resources, query);
-    return { ...result, warnings: [...warnings, ...result.warnings] };
+    return withManifests(body, query, (resources) => this.engine.resources.apply(caller, resources, query));
+  }
+
+  @Post('plans')
+  @NeedsInClusters('viewer')
+  @TakesManifests('What applying manifests would do. It writes nothing')
+  @ApiOkResponse({ standardSchema: Plan })
+  plan(
+    @Author() caller: Caller,
+    @RawBody() body: Buffer | undefined,
+    @Query({ schema: ApplyQuery }) query: ApplyQuery,
+  ): Promise<Plan> {
+    return withManifests(body, query, (resources) => this.engine.resources.plan(caller, resources, query));
   }
 
   @Get('commits')

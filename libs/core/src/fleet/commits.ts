@@ -22,6 +22,10 @@ type Result = ApplyResult['results'][number];
 export interface ApplyOptions {
   message?: string;
   force?: boolean;
+  owner?: string;
+  revision?: string;
+  /** Delete the owner's resources that are not among these. */
+  prune?: boolean;
   /** The names in the server's settings that gates and hooks may use. */
   targets?: readonly string[];
   /** How each resource's nodes are counted now, for kinds that refuse some edits. */
@@ -30,7 +34,7 @@ export interface ApplyOptions {
 
 function append(
   transaction: Transaction,
-  entry: Pick<Commit, 'action' | 'resource' | 'message' | 'orphan'>,
+  entry: Pick<Commit, 'action' | 'resource' | 'message' | 'orphan' | 'owner' | 'revision'>,
 ): Commit {
   const { fleet, actor } = transaction;
   const number = fleet.state.commits.size + 1;
@@ -38,11 +42,21 @@ function append(
   const key = keyOf(entry.resource);
   const kept = entry.action === 'apply' ? fleet.live(key) : fleet.latest.get(key);
   const uid = kept?.uid ?? digest({ key, at, number });
-  const commit = { ...entry, commit: number, uid, at, author: actor.author, traceparent: actor.traceparent };
+  const commit = {
+    ...entry,
+    owner: entry.owner ?? kept?.owner,
+    commit: number,
+    uid,
+    at,
+    author: actor.author,
+    traceparent: actor.traceparent,
+  };
   transaction.put({ commits: { [number]: commit } });
   transaction.audit(entry.action, entry.message ?? '', { key, commit: number });
   return commit;
 }
+
+const provenance = ({ message, owner, revision }: ApplyOptions) => ({ message, owner, revision });
 
 function startRollout(
   transaction: Transaction,
@@ -120,7 +134,7 @@ function applyCluster(
   const { windows, freezes } = spec;
   const after = { ...before, ...spec, windows, freezes, labels, paused: spec.paused ?? before.paused };
   if (same(before, after)) return 'unchanged';
-  append(transaction, { action: 'apply', resource, message: options.message });
+  append(transaction, { action: 'apply', resource, ...provenance(options) });
   const plan = putCluster(transaction, after);
   if (plan.length > 0)
     warnings.push(
@@ -157,15 +171,45 @@ function applyResource(
   const { fleet } = transaction;
   const key = keyOf(resource);
   const [latest, before] = [fleet.latest.get(key), fleet.live(key)];
-  if (before && same(before.resource, resource)) return 'unchanged';
+  const changesHands = options.owner !== undefined && options.owner !== before?.owner;
+  if (changesHands && before?.owner !== undefined && !options.force) {
+    throw new DroverError(
+      'conflict',
+      `${key} belongs to the owner "${before.owner}". Add --force to take it over.`,
+    );
+  }
+  if (before && !changesHands && same(before.resource, resource)) return 'unchanged';
   checkSettings(fleet, resource, options.targets);
   const rolls = fleet.kinds.has(resource.kind);
   const sameContent = before && contentOf(before.resource) === contentOf(resource);
   if (rolls && latest && !sameContent) checkEdit(fleet, resource, latest, options);
-  const commit = append(transaction, { action: 'apply', resource, message: options.message });
+  const commit = append(transaction, { action: 'apply', resource, ...provenance(options) });
   if (rolls && sameContent) transaction.putRollout({ ...fleet.current(key), head: commit.commit });
   else if (rolls) startRollout(transaction, commit);
   return before ? 'changed' : 'created';
+}
+
+function prune(
+  transaction: Transaction,
+  kept: ReadonlySet<string>,
+  options: ApplyOptions,
+  warnings: string[],
+): Result[] {
+  if (options.owner === undefined)
+    throw new DroverError('invalid', 'Pruning needs an owner, which says whose resources may be deleted.');
+  const { fleet } = transaction;
+  const owned = [...fleet.latest.keys()].filter(
+    (key) => !kept.has(key) && fleet.live(key)?.owner === options.owner && !key.startsWith('Cluster/'),
+  );
+  // Policies go last, once what used them has gone. A deletion that is still rolling out keeps its policy.
+  return owned
+    .sort((a, b) => Number(fleet.lineages.has(b)) - Number(fleet.lineages.has(a)))
+    .flatMap((key) => {
+      const users = usersOf(transaction.fleet, key);
+      if (users.length === 0) return [remove(transaction, key, provenance(options))];
+      warnings.push(`${key} is not pruned yet, because ${users.join(', ')} still uses it.`);
+      return [];
+    });
 }
 
 /** Commits each changed resource, in the order given. The resources have passed their kinds' schemas. */
@@ -189,25 +233,23 @@ export function apply(
       warnings.push(`${keyOf(resource)} selects no registered cluster.`);
     }
   }
+  if (options.prune) results.push(...prune(transaction, new Set(resources.map(keyOf)), options, warnings));
   return { results, warnings };
 }
 
-function refuseIfInUse(fleet: Fleet, policy: string): void {
-  const users = [...fleet.lineages.keys()].filter((key) => {
+/** The resources that name this one as their RolloutPolicy. */
+function usersOf(fleet: Fleet, policy: string): string[] {
+  return [...fleet.lineages.keys()].filter((key) => {
     const rollout = fleet.current(key);
-    return (
-      policyNamedBy(fleet.headSpec(rollout).rollout) === policy &&
-      (fleet.live(key) || rollout.state === 'running')
-    );
+    const named = resourceKey('RolloutPolicy', policyNamedBy(fleet.headSpec(rollout).rollout) ?? '');
+    return named === policy && (fleet.live(key) ?? rollout.state === 'running');
   });
-  if (users.length > 0)
-    throw new DroverError('conflict', `RolloutPolicy/${policy} is in use by ${users.join(', ')}.`);
 }
 
 export function remove(
   transaction: Transaction,
   key: string,
-  options: { message?: string; orphan?: boolean } = {},
+  options: Pick<Commit, 'message' | 'orphan' | 'revision'> = {},
 ): Result {
   const { fleet } = transaction;
   if (key.startsWith('Cluster/'))
@@ -217,12 +259,14 @@ export function remove(
     fleet.lineages.get(key)?.at(-1)?.state === 'aborted' ? fleet.latest.get(key) : fleet.live(key);
   if (!before) throw new DroverError('not-found', `${key} does not exist.`);
   const { resource } = before;
-  if (resource.kind === 'RolloutPolicy') refuseIfInUse(fleet, resource.metadata.name);
+  const users = usersOf(fleet, key);
+  if (users.length > 0) throw new DroverError('conflict', `${key} is in use by ${users.join(', ')}.`);
   const commit = append(transaction, {
     action: 'delete',
     resource,
     message: options.message,
     orphan: options.orphan,
+    revision: options.revision,
   });
   if (fleet.kinds.has(resource.kind)) startRollout(transaction, commit);
   return resultOf(transaction.fleet, resource, 'deleted');

@@ -192,10 +192,10 @@ class Fold {
   }
 }
 
-export function foldMarks(draft: Draft, subjects: readonly Subject[]): void {
+export function foldMarks(draft: Draft, subjects: readonly Subject[], withHolding = true): void {
   const fold = new Fold(draft);
   for (const subject of subjects) fold.hear(subject);
-  const holding = holdingMarks(draft);
+  const holding = withHolding && holdingMarks(draft);
   if (holding) fold.hearMarks(HOLDER, Infinity, holding);
   fold.settle();
 }

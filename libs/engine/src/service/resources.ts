@@ -1,37 +1,34 @@
-import { type ApplyOptions, describeRollout, type Fleet, lastCounts, remove, rollback } from '#core';
 import {
-  API_VERSION,
+  type ApplyOptions,
+  authorize,
+  describeRollout,
+  type Fleet,
+  lastCounts,
+  remove,
+  rollback,
+  Transaction,
+} from '#core';
+import {
   type ApplyResult,
-  type Cluster,
   type Commit,
   DroverError,
   keyOf,
   type Page,
   type PageQuery,
+  type Plan,
+  reachOf,
   type Resource,
   resourceKey,
   type RollbackOptions,
   type StoredResource,
 } from '#model';
 import type { ReportStore } from '#store';
+import type { Connector } from '../connector.js';
 import type { Caller, Control, Viewer } from '../control.js';
 import type { Tags } from '../images/tags.js';
+import { clusterResource } from './cluster-resource.js';
 import { pageOf } from './paging.js';
-
-function clusterResource({
-  name,
-  uid,
-  labels,
-  concurrency,
-  qps,
-  maxUnavailable,
-  paused,
-  windows,
-  freezes,
-}: Cluster): StoredResource {
-  const spec = { concurrency, qps, maxUnavailable, paused, windows, freezes };
-  return { apiVersion: API_VERSION, kind: 'Cluster', metadata: { name, labels }, spec, status: { uid } };
-}
+import { planOf } from './planner.js';
 
 /** Commits, and the resources that they leave. */
 export class Resources {
@@ -39,21 +36,48 @@ export class Resources {
     private readonly control: Control,
     private readonly reports: ReportStore,
     private readonly tags: Tags,
+    private readonly connector: Connector,
     private readonly targets: readonly string[],
   ) {}
+
+  /** The slow part of an apply, which gives the rest of it to be run in a transaction. */
+  private async prepare(
+    caller: Caller,
+    resources: readonly Resource[],
+    options: Omit<ApplyOptions, 'counts'>,
+  ) {
+    const apply = await this.tags.resolve(caller, resources);
+    return async (transaction: Transaction) => {
+      const { fleet } = transaction;
+      const reports = await this.reports.clusters();
+      const counts = (key: string) => lastCounts(fleet, key, reports);
+      return apply(transaction, { ...options, counts, targets: this.targets });
+    };
+  }
 
   async apply(
     caller: Caller,
     resources: readonly Resource[],
     options: Omit<ApplyOptions, 'counts'>,
   ): Promise<ApplyResult> {
-    const apply = await this.tags.resolve(caller, resources);
-    return this.control.transact(caller, async (transaction) => {
-      const { fleet } = transaction;
-      const reports = await this.reports.clusters();
-      const counts = (key: string) => lastCounts(fleet, key, reports);
-      return apply(transaction, { ...options, counts, targets: this.targets });
-    });
+    return this.control.transact(caller, await this.prepare(caller, resources, options));
+  }
+
+  /** The same apply, on a copy of the fleet that is then thrown away. */
+  async plan(
+    caller: Caller,
+    resources: readonly Resource[],
+    options: Omit<ApplyOptions, 'counts'>,
+  ): Promise<Plan> {
+    // A viewer of the whole fleet may plan anything. A limited caller may plan only what they could commit, so that
+    // a plan shows them no cluster or resource that is out of their sight.
+    const whole = reachOf(caller.permits ?? [], 'viewer').includes('all');
+    const apply = await this.prepare(caller, resources, options);
+    const before = await this.control.refresh();
+    const trial = new Transaction(before, { ...caller, now: Date.now() });
+    const result = await apply(trial);
+    if (!whole) authorize(before, trial);
+    return planOf(this.connector, before, trial.fleet, result);
   }
 
   remove(caller: Caller, key: string, options: { message?: string; orphan?: boolean }): Promise<ApplyResult> {

@@ -1,0 +1,167 @@
+import {
+  budgetsOver,
+  type Cluster,
+  type ClusterPlan,
+  type DisruptionBudget,
+  isReady,
+  type Node,
+  type NodePool,
+  overlapping,
+  resolveCount,
+  type Workload,
+} from '#model';
+import { closure } from '../cluster/calendar.js';
+import { type ClusterOrders, ordersFor } from '../cluster/orders.js';
+import type { Fleet } from '../fleet/fleet.js';
+import { type DrainPolicy, paceOf, type Policy } from '../fleet/policy.js';
+import { forbidden, isAwaited, stays } from '../node/drain.js';
+import { listed } from '../words.js';
+import { batchCount, nodeTime } from './estimate.js';
+import { foresee, type Foresight, released } from './foresee.js';
+
+/** A cluster as a plan finds it. Pods and budgets are read only where a drain is in prospect. */
+export interface ClusterSurvey {
+  nodes: readonly Node[];
+  workloads?: readonly Workload[];
+  budgets?: readonly DisruptionBudget[];
+  pools?: readonly NodePool[];
+}
+
+const namesOf = (nodes: readonly Foresight[]) => nodes.map(({ node }) => node.name);
+const works = ({ touches, marks, undecided }: Foresight) => touches || marks || undecided;
+
+function groupBy<Item, Key>(items: readonly Item[], keyOf: (item: Item) => Key): Map<Key, Item[]> {
+  const groups = new Map<Key, Item[]>();
+  for (const item of items) {
+    const group = groups.get(keyOf(item));
+    if (group) group.push(item);
+    else groups.set(keyOf(item), [item]);
+  }
+  return groups;
+}
+
+function obstacle(
+  pod: Workload,
+  budgets: readonly DisruptionBudget[],
+  policy: DrainPolicy,
+): string | undefined {
+  if (isAwaited(pod, policy)) return 'it must not be interrupted, so its node would wait for it';
+  if (stays(pod) || pod.deleting) return undefined;
+  const over = budgetsOver(pod, budgets);
+  if (over.length > 1) return overlapping(over);
+  return over[0]?.allowed === 0
+    ? `the disruption budget ${over[0].name} allows no eviction now`
+    : forbidden(pod, policy);
+}
+
+function aheadOf(nodes: readonly Foresight[], { orders }: ClusterOrders): ClusterPlan['ahead'] {
+  return [...groupBy(nodes, ({ standing }) => standing.behind)].flatMap(([commit, behind]) => {
+    const order = [...orders.values()].find(({ revisions }) =>
+      revisions.some((each) => each.commit === commit),
+    );
+    return order && commit !== undefined ? [{ key: order.key, commit, nodes: behind.length }] : [];
+  });
+}
+
+/** Karpenter takes a taint that it was not told of for a lasting one, and launches another machine. */
+function poolNotes(nodes: readonly Foresight[], pools: readonly NodePool[]): string[] {
+  return pools.flatMap(({ name, startupTaints }) => {
+    const members = nodes.filter(({ node }) => node.labels['karpenter.sh/nodepool'] === name);
+    // The forms of one gate stand for each other, so any that is declared will do.
+    const [gate, ...forms] = [...new Set(members.flatMap(({ gates }) => gates))];
+    if (gate === undefined || [gate, ...forms].some((taint) => startupTaints.includes(taint))) return [];
+    return [
+      `The Karpenter NodePool ${name} does not declare the taint ${gate}. Add it to startupTaints, or Karpenter will launch extra machines.`,
+    ];
+  });
+}
+
+function estimateOf(
+  nodes: readonly Foresight[],
+  policy: Policy,
+  limitOf: (group?: string) => number,
+  room: number,
+): number {
+  const timeOf = (some: Foresight[]) => {
+    const { group } = some[0]?.standing ?? {};
+    const most = some.some(({ drains, undecided }) => drains || undecided)
+      ? Math.min(limitOf(group), room)
+      : limitOf(group);
+    const longest = some.reduce((time, node) => Math.max(time, nodeTime(node, policy)), 0);
+    return batchCount(some.length, most, paceOf(policy, group).ramp) * longest;
+  };
+  // Zones follow each other, and groups run side by side as far as the cluster has room.
+  const zones = [...groupBy(nodes, ({ standing }) => standing.zone).values()];
+  const paced = zones.reduce(
+    (sum, zone) =>
+      sum + Math.max(...[...groupBy(zone, ({ standing }) => standing.group).values()].map(timeOf)),
+    0,
+  );
+  const cordoned = nodes.reduce((sum, node) => sum + (node.drains ? nodeTime(node, policy) : 0), 0);
+  return Math.round(Math.max(paced, cordoned / room));
+}
+
+/** What the current commit of a resource would do in one cluster, as the cluster is now. */
+export function planCluster(
+  fleet: Fleet,
+  key: string,
+  cluster: Cluster,
+  survey: ClusterSurvey,
+  now: number,
+): ClusterPlan {
+  const rollout = fleet.current(key);
+  const policy = fleet.policy(rollout);
+  const { kind } = fleet.revision(rollout);
+  const orders = released(ordersFor(fleet, cluster), key);
+  const selected = survey.nodes.flatMap((node) => foresee(orders, key, node, now) ?? []);
+  const inService = selected.filter(({ isNew }) => !isNew);
+  const isOut = ({ standing }: Foresight) => standing.phase === 'Excused' || standing.phase === 'Degraded';
+  const going = selected.filter((node) => !isOut(node) && works(node));
+
+  const groups = groupBy(inService, ({ standing }) => standing.group);
+  const limitOf = (group?: string) =>
+    resolveCount(paceOf(policy, group).maxNodes, groups.get(group)?.length ?? 0);
+  const joining = new Set(namesOf(selected.filter(({ isNew }) => isNew)));
+  const unavailable = survey.nodes
+    .filter((node) => !joining.has(node.name) && (node.unschedulable || !isReady(node)))
+    .map(({ name }) => name);
+  const maxUnavailable = resolveCount(cluster.maxUnavailable, survey.nodes.length - joining.size);
+  const emptied = new Set(namesOf(going.filter(({ drains, undecided }) => drains || undecided)));
+  const full = emptied.size > 0 && unavailable.length >= maxUnavailable;
+  return {
+    name: cluster.name,
+    selected: selected.length,
+    maxNodes: limitOf(),
+    groups: policy.groups.map(({ name }) => ({
+      name,
+      nodes: groups.get(name)?.length ?? 0,
+      maxNodes: limitOf(name),
+    })),
+    maxUnavailable,
+    unavailable,
+    degradedPerCluster: resolveCount(policy.halt.degradedPerCluster, inService.length),
+    changed: namesOf(going.filter(({ touches, marks }) => touches || marks)),
+    drained: namesOf(going.filter(({ drains }) => drains)),
+    rebooted: namesOf(going.filter(({ reboots }) => reboots > 0)),
+    undecided: namesOf(going.filter(({ undecided }) => undecided)),
+    excused: selected
+      .filter(isOut)
+      .map(({ node, standing }) => ({ node: node.name, reason: standing.reason ?? '' })),
+    ahead: aheadOf(going, orders),
+    blockers: (survey.workloads ?? []).flatMap((pod) => {
+      const why = emptied.has(pod.node) && obstacle(pod, survey.budgets ?? [], policy.drain);
+      return why ? [{ node: pod.node, pod: `${pod.namespace}/${pod.name}`, why }] : [];
+    }),
+    notes: [
+      cluster.paused && 'The cluster is paused.',
+      closure(policy.calendar, cluster, now)?.message,
+      full &&
+        `There is no room under maxUnavailable (${maxUnavailable}), used by ${listed(unavailable, unavailable.length)}.`,
+      ...poolNotes(selected, survey.pools ?? []),
+    ].filter((note) => typeof note === 'string'),
+    estimate:
+      (kind.work ?? kind.marks)
+        ? estimateOf(going, policy, limitOf, Math.max(1, maxUnavailable - unavailable.length))
+        : 0,
+  };
+}

@@ -1,0 +1,92 @@
+import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
+import pMap from 'p-map';
+import { stringify } from 'yaml';
+import { clustersOf, type ClusterSurvey, type Fleet, planCluster, planRollout } from '#core';
+import type { ClusterApi } from '#kube';
+import {
+  type ApplyResult,
+  type Cluster,
+  type ClusterPlan,
+  DroverError,
+  type Plan,
+  resourceKey,
+} from '#model';
+import type { Connector } from '../connector.js';
+import { clusterResource } from './cluster-resource.js';
+
+const CLUSTERS_AT_ONCE = 8;
+
+function diffOf(before: Fleet, after: Fleet, kind: string, name: string): string {
+  const key = resourceKey(kind, name);
+  const text = (fleet: Fleet) => {
+    const { status, ...cluster } =
+      kind === 'Cluster' ? clusterResource(fleet.cluster(name)) : { status: undefined };
+    const resource = status ? cluster : fleet.live(key)?.resource;
+    return resource ? stringify(resource, { sortMapEntries: true }) : '';
+  };
+  const [was, will] = [text(before), text(after)];
+  return was === will
+    ? ''
+    : createTwoFilesPatch(key, key, was, will, 'now', 'planned', {
+        context: 3,
+        headerOptions: FILE_HEADERS_ONLY,
+      });
+}
+
+/** Plans for these resources in one cluster. It only reads, and lists the cluster's pods only if a drain is in prospect. */
+export async function planIn(
+  api: ClusterApi,
+  fleet: Fleet,
+  cluster: Cluster,
+  keys: readonly string[],
+): Promise<Map<string, ClusterPlan>> {
+  const plan = (survey: ClusterSurvey) =>
+    new Map(keys.map((key) => [key, planCluster(fleet, key, cluster, survey, Date.now())]));
+  const gated = keys.some((key) => fleet.revision(fleet.current(key)).kind.gates);
+  const survey = { nodes: await api.nodes(), pools: gated ? await api.nodePools() : [] };
+  const plans = plan(survey);
+  if (![...plans.values()].some(({ drained, undecided }) => drained.length + undecided.length > 0))
+    return plans;
+  return plan({ ...survey, workloads: await api.workloads(), budgets: await api.disruptionBudgets() });
+}
+
+/** What follows from an apply that was made on a copy of the fleet. */
+export async function planOf(
+  connector: Connector,
+  before: Fleet,
+  after: Fleet,
+  { results, warnings }: ApplyResult,
+): Promise<Plan> {
+  const moving = results
+    .filter(({ outcome, rollout }) => outcome !== 'unchanged' && rollout !== undefined)
+    .map(({ kind, name }) => resourceKey(kind, name))
+    .filter((key) => after.current(key).state === 'running');
+  const plans = new Map(moving.map((key) => [key, new Map<string, ClusterPlan | string>()]));
+  const members = new Map(moving.map((key) => [key, clustersOf(after, after.current(key))]));
+  const visit = async (cluster: Cluster) => {
+    const keys = moving.filter((key) => members.get(key)?.includes(cluster));
+    if (keys.length === 0) return;
+    try {
+      const found = await connector.visit(cluster.name, connector.contextOf(after, cluster), (api) =>
+        planIn(api, after, cluster, keys),
+      );
+      for (const [key, plan] of found) plans.get(key)?.set(cluster.name, plan);
+    } catch (error) {
+      if (!(error instanceof DroverError)) throw error;
+      for (const key of keys) plans.get(key)?.set(cluster.name, error.message);
+    }
+  };
+  await pMap(after.clusters, visit, { concurrency: CLUSTERS_AT_ONCE });
+  return {
+    warnings,
+    results: results.map((result) => {
+      const key = resourceKey(result.kind, result.name);
+      const clusters = plans.get(key);
+      return {
+        ...result,
+        diff: diffOf(before, after, result.kind, result.name),
+        plan: clusters && planRollout(after, key, clusters),
+      };
+    }),
+  };
+}
