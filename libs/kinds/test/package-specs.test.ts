@@ -1,0 +1,127 @@
+import { describe, expect, test } from '@jest/globals';
+import fc from 'fast-check';
+import { describeFinding, findingsOf, type Node, type PackageRunInput, STATE_ANNOTATION } from '#model';
+import type { Context, SetFacts } from '../src/package-set/facts.js';
+import { packageSet } from '../src/package-set/package-set.js';
+import { absorb, next } from '../src/package-set/steps.js';
+
+const image = { version: '1.0.0', image: 'registry.test:5000/a' };
+const resources = { cpuRequest: '500m', cpuLimit: 1, memoryRequest: '32Mi', memoryLimit: '64Mi' };
+const setOf = (packages: object, spec: object = {}) => ({ clusters: 'all', nodes: 'all', packages, ...spec });
+
+describe('a spec is refused', () => {
+  test.each([
+    [{ a: { version: '1' } }, 'packages.a: needs exactly one of image and scripts'],
+    [{ a: { ...image, scripts: { apply: 'true' } } }, 'needs exactly one of image and scripts'],
+    [{ a: { version: '1', scripts: { aply: 'true' } } }, 'did you mean "apply"?'],
+    [{ a: { ...image, image: 'a:latest' } }, 'must have no tag'],
+    [{ a: { ...image, version: 1.2 } }, 'put quotes around numbers'],
+    [{ a: { ...image, version: '1.2-rc1' } }, 'must be a semantic version'],
+    [{ a: { ...image, dependsOn: { constructor: '1.0.0' } } }, 'is not a package of this set'],
+    [{ a: image, b: { ...image, dependsOn: { a: '1.0' } } }, 'must be "1.0.0"'],
+    [
+      { a: { ...image, dependsOn: { b: '1.0.0' } }, b: { ...image, dependsOn: { a: '1.0.0' } } },
+      'cycle, among a, b',
+    ],
+    [{ a: { ...image, configMap: { '../x': '' } } }, 'must be a file name'],
+    [
+      { a: { ...image, configMap: { x: '' }, configInterrupts: { '*.conf': { type: 'noop' } } } },
+      'matches no file',
+    ],
+    [{ a: { ...image, configMap: { x: 'x'.repeat(600_000) } } }, 'more than 512 KiB'],
+    [{ a: { ...image, interrupt: { type: 'service', services: ['--now'] } } }, 'the name of a systemd unit'],
+    [{ a: { ...image, uninstall: { apply: true } } }, 'needs uninstall.enabled'],
+    [{ a: { ...image, resources: { cpuLimit: 1 } } }, 'give all four'],
+    [{ a: { ...image, resources: { ...resources, memoryLimit: '32M' } } }, 'must be at least memoryRequest'],
+    [{ a: { ...image, env: [{ name: 'X', valueFrom: {} }] } }, 'exactly one source'],
+  ])('case %#', (packages, message) => {
+    const issues = packageSet.spec.safeParse(setOf(packages)).error?.issues ?? [];
+    expect(findingsOf(issues).map(describeFinding).join('\n')).toContain(message);
+  });
+});
+
+const node = { labels: {}, annotations: { [STATE_ANNOTATION]: '{}' }, bootId: 'boot' } as unknown as Node;
+
+function contextOf(packages: object, facts?: SetFacts, previous?: Context['change']): Context {
+  const at = (previous?.at ?? 0) + 1;
+  const change = {
+    name: 'base',
+    uid: 'u',
+    commit: at,
+    at,
+    spec: packageSet.spec.parse(setOf(packages)),
+    previous,
+  };
+  return { change, demand: 'wanted', cluster: 'eu', node, facts, now: 0 };
+}
+
+test('a pod gets the image by digest, the largest resources with room for the runner, and summed time limits', () => {
+  const containerSHA = `sha256:${'0'.repeat(64)}`;
+  const a = { ...image, containerSHA, resources, stageTimeout: '1m', gracefulShutdown: '90s' };
+  const b = { ...image, resources: { ...resources, cpuRequest: '0.6' }, stageTimeout: '2m' };
+  expect(next(contextOf({ a, b }))).toMatchObject({
+    timeout: 6 * 60_000,
+    pod: {
+      initContainers: [{ image: `${image.image}@${containerSHA}` }, { image: `${image.image}:1.0.0` }],
+      resources: { requests: { cpu: '0.6', memory: '32Mi' }, limits: { cpu: '1', memory: '128Mi' } },
+      terminationGracePeriodSeconds: 90,
+    },
+  });
+  expect(next(contextOf({ a, b: image }))?.pod?.resources).not.toHaveProperty('limits');
+});
+
+test("a downgrade disregards the host's flags, and an upgrade names the version before it", () => {
+  const stagesFrom = (version: string) =>
+    (next(contextOf({ a: image }, { packages: { a: { version } } }))?.input as PackageRunInput).stages;
+  expect(stagesFrom('2.0.0')[0]).toEqual({ package: 0, stage: 'apply', ignoreFlags: true });
+  expect(stagesFrom('1.0.0-rc.1')[0]).toEqual({
+    package: 0,
+    stage: 'upgrade',
+    previousVersion: '1.0.0-rc.1',
+  });
+});
+
+test('whatever edits were cut short before it, the last one ends, with every interrupt on a drained node', () => {
+  const interrupt = fc.constantFrom({ type: 'reboot' }, { type: 'service', services: ['cron'] }, undefined);
+  const packageSpec = fc
+    .record({
+      version: fc.constantFrom('1', '2', '3'),
+      file: fc.constantFrom('x', 'y'),
+      interrupt,
+      onFile: interrupt,
+      apply: fc.boolean(),
+    })
+    .map(({ file, onFile, apply, ...spec }) => ({
+      ...image,
+      ...spec,
+      configMap: { file },
+      configInterrupts: onFile && { file: onFile },
+      uninstall: { enabled: true, apply },
+    }));
+  const edits = fc.array(fc.tuple(packageSpec, packageSpec, fc.nat(4)), { minLength: 1, maxLength: 5 });
+  const property = fc.property(edits, (sequence) => {
+    let context: Context | undefined;
+    sequence.forEach(([a, b, passed], index) => {
+      const now = (context = contextOf(
+        { a, b: { ...b, dependsOn: { a: a.version } } },
+        context?.facts,
+        context?.change,
+      ));
+      const last = index === sequence.length - 1;
+      for (let step = next(now), count = 0; step; step = next(now), count++) {
+        expect(count).toBeLessThan(12);
+        if (step.task === 'reboot' || step.task === 'interrupt') expect(step.drain).toBe(true);
+        now.facts = packageSet.facts?.parse(step.begun ?? now.facts ?? { packages: {} });
+        // The intent must find its step again once its facts are stored.
+        expect(next(now)?.id).toBe(step.id);
+        if (!last && count === passed) return;
+        now.facts = absorb(now, step.memo).facts;
+      }
+      const had = packageSet.conclude?.(now)?.packages;
+      expect([had?.a?.version, had?.b?.version]).toEqual(
+        [a, b].map((each) => (each.uninstall.apply ? undefined : each.version)),
+      );
+    });
+  });
+  fc.assert(property, { seed: 7, numRuns: 200 });
+});
