@@ -86,6 +86,9 @@ test('a node that is replaced under its name after its reboot was issued is lost
   await drover.addCluster(eu, { maxUnavailable: 1 });
   await drover.apply(reboot('kernel'));
   const { name } = await eventually(() => eu.nodes.host(eu.nodes.hosts.find(({ up }) => !up)?.name ?? ''));
+  // Creation times are in whole seconds, and a node from the commit's own second counts as older than it.
+  const { startedAt } = await drover.rollout(KEY);
+  await eventually(() => Date.now() > startedAt + 1000);
   await eu.nodes.remove(name);
   await eu.nodes.add(name);
 
