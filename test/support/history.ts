@@ -31,6 +31,8 @@ export function stateOf(node: Node): NodeState | undefined {
 /** Keeps every version of one collection. Only a restart of the API server can make it miss one. */
 class Recording<Raw extends WireNode | WirePod> {
   readonly versions: Version<Raw>[] = [];
+  /** The revision after which versions may be missing. */
+  completeUntil = Infinity;
   private readonly live = new Map<string, Version<Raw>>();
 
   constructor(
@@ -95,6 +97,7 @@ class Recording<Raw extends WireNode | WirePod> {
         const query = { watch: true, resourceVersion: (from ??= await this.relist()) };
         await this.connection.stream({ path, query, signal }, 3_600_000, () => undefined, take);
       } catch {
+        this.completeUntil = Math.min(this.completeUntil, Number(from ?? Infinity));
         from = undefined;
         await sleep(100);
       }
@@ -117,6 +120,11 @@ export class History {
     const history = new History(connection);
     await Promise.all([history.nodeRecording.start(), history.podRecording.start()]);
     return history;
+  }
+
+  /** The revision after which a restart of the API server may have hidden versions. */
+  get completeUntil(): number {
+    return Math.min(this.nodeRecording.completeUntil, this.podRecording.completeUntil);
   }
 
   /** Every version of every node, or of those with one name, up to now. */

@@ -1,5 +1,6 @@
 import { expect } from '@jest/globals';
 import { type JournalEntry, TASK_LABEL, type Transition } from '#model';
+import { violationsIn } from '../invariants/check.js';
 import type { Drover } from './drover.js';
 import { eventually } from './eventually.js';
 import type { History, NodeVersion } from './history.js';
@@ -14,44 +15,22 @@ export async function writesIn(history: History): Promise<{ before: NodeVersion;
   });
 }
 
-async function writeViolations(history: History): Promise<string[]> {
-  return (await writesIn(history)).flatMap(({ before, after }) => {
-    const [was, is] = [before.node.unschedulable, after.node.unschedulable];
-    const [owned, owns] = [before.state?.cordon?.placed, after.state?.cordon?.placed];
-    const broken = {
-      'was written from a stale read': after.state?.seq !== (before.state?.seq ?? 0) + 1,
-      'was cordoned without a record of the owner': !was && is && !owns,
-      "lost a cordon that was not Drover's": was && !is && !owned,
-      'was uncordoned but still has an owner of the cordon': was && !is && after.state?.cordon !== undefined,
-    };
-    return Object.entries(broken).flatMap(([what, so]) =>
-      so ? `${after.name} ${what} at ${after.revision}` : [],
-    );
-  });
-}
-
-async function podViolations(history: History): Promise<string[]> {
-  const pods = (await history.pods()).filter(({ object }) => object.metadata?.labels?.[TASK_LABEL]);
-  const nodes = await history.nodes();
-  return pods.flatMap(({ type, name, revision, object }) => {
-    if (type !== 'ADDED') return [];
-    const earlier = nodes.filter(
-      (version) => version.name === object.spec?.nodeName && version.revision < revision,
-    );
-    const announced = earlier.find(
-      ({ state }) => state?.active?.intent && name.includes(state.active.intent.id),
-    );
-    if (!announced) return `${name} was made before its intent was on the node`;
-    const reboots = object.metadata?.labels?.[TASK_LABEL] === 'reboot';
-    return reboots && !announced.node.unschedulable
-      ? `${name} was made for a node that was not cordoned`
-      : [];
-  });
-}
-
-/** Checks what must hold of any history: one write for an effect and its record, and the intent before the pod. */
+/** Checks what the API server has stored against the invariants. The stack does so after every test. */
 export async function expectSafeHistory({ history }: { history: History }): Promise<void> {
-  expect([...(await writeViolations(history)), ...(await podViolations(history))]).toEqual([]);
+  const nodes = (await history.nodes()).map(({ type, node, ...version }) => ({
+    ...version,
+    type: type === 'DELETED' ? ('node-deleted' as const) : ('node' as const),
+    node,
+  }));
+  const pods = (await history.pods()).flatMap(({ type, object: { metadata, spec }, ...version }) => {
+    const task = metadata?.labels?.[TASK_LABEL];
+    const pod = { name: version.name, node: spec?.nodeName ?? '', task };
+    return type === 'ADDED' && task ? [{ ...version, type: 'pod' as const, pod }] : [];
+  });
+  const recorded = [...nodes, ...pods]
+    .filter(({ revision }) => revision <= history.completeUntil)
+    .sort((a, b) => a.revision - b.revision);
+  expect(violationsIn(recorded)).toEqual([]);
 }
 
 const describe = (node: string | undefined, { key, commit, from, to }: Transition | JournalEntry) =>

@@ -6,6 +6,7 @@ import { Redis } from 'ioredis';
 import { type ClusterOptions, freePort, type LocalRedis, Sandbox, startRedis } from '#sandbox';
 import { Drover } from './drover.js';
 import { eventually } from './eventually.js';
+import { expectSafeHistory } from './invariants.js';
 import { TestCluster } from './test-cluster.js';
 
 export interface StackOptions<Name extends string> extends ClusterOptions {
@@ -114,6 +115,14 @@ export class Stack<Name extends string = string> {
     await Promise.all(Object.values<TestCluster>(this.clusters).map((cluster) => cluster.wipe()));
   }
 
+  async checkInvariants(): Promise<void> {
+    for (const cluster of Object.values<TestCluster>(this.clusters)) {
+      // A test may end with its API server stopped.
+      await cluster.sandbox.start();
+      await expectSafeHistory(cluster);
+    }
+  }
+
   async stop(): Promise<void> {
     await this.killServers();
     for (const cluster of Object.values<TestCluster>(this.clusters)) cluster.close();
@@ -127,7 +136,7 @@ export class Stack<Name extends string = string> {
 }
 
 /**
- * Gives a test file its stack, and wipes it after each test.
+ * Gives a test file its stack, and after each test checks the invariants and wipes it.
  *
  *     const stack = useStack({ clusters: ['eu'] });
  *
@@ -144,7 +153,13 @@ export class Stack<Name extends string = string> {
 export function useStack<const Name extends string>(options: StackOptions<Name>): Stack<Name> {
   const stack = new Stack(options);
   beforeAll(() => stack.start());
-  if (options.wipe !== false) afterEach(() => stack.wipe());
+  afterEach(async () => {
+    try {
+      await stack.checkInvariants();
+    } finally {
+      if (options.wipe !== false) await stack.wipe();
+    }
+  });
   afterAll(() => stack.stop());
   return stack;
 }
