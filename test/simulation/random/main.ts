@@ -2,7 +2,7 @@ import { parseArgs } from 'node:util';
 import { z } from 'zod';
 import { type Outcome, runSeed } from './seeds.js';
 
-const USAGE = 'Usage: npm run simulate -- [--seeds N] [--from N] | --seed N [--no-shrink]';
+const USAGE = 'Usage: npm run simulate -- [--seeds N] [--from N] [--seconds N] | --seed N [--no-shrink]';
 
 function describe({ plan, world, faults }: Outcome): string {
   let time = 0;
@@ -17,9 +17,10 @@ function replay(seed: number, shrink: boolean): boolean {
   return outcome.faults.length === 0;
 }
 
-function sweep(from: number, count: number): boolean {
-  let [failed, writes] = [0, 0];
-  for (let seed = from; seed < from + count; seed++) {
+function sweep(from: number, most: number, seconds = Infinity): boolean {
+  let [count, failed, writes] = [0, 0, 0];
+  for (; count < most && process.uptime() < seconds; count++) {
+    const seed = from + count;
     const { world, faults } = runSeed(seed);
     writes += world.writes;
     if (faults.length === 0) continue;
@@ -36,14 +37,23 @@ const { values } = parseArgs({
   options: {
     seeds: { type: 'string' },
     from: { type: 'string' },
+    seconds: { type: 'string' },
     seed: { type: 'string' },
     'no-shrink': { type: 'boolean' },
   },
 });
 const options = z
-  .object({ seeds: whole.default(1000), from: whole.default(1), seed: whole.optional() })
+  .object({
+    seeds: whole.default(1000),
+    from: whole.default(1),
+    seconds: whole.optional(),
+    seed: whole.optional(),
+  })
   .safeParse(values).data;
 if (!options) console.error(USAGE);
 const passed =
-  options && (options.seed ? replay(options.seed, !values['no-shrink']) : sweep(options.from, options.seeds));
+  options &&
+  (options.seed
+    ? replay(options.seed, !values['no-shrink'])
+    : sweep(options.from, options.seeds, options.seconds));
 process.exitCode = passed ? 0 : 1;

@@ -1,4 +1,5 @@
 import { DroverError, IGNORE_LABEL, STATE_ANNOTATION } from '#model';
+import { withBootc } from '../../../libs/sandbox/src/nodes/bootc.js';
 import type { Host } from '../world/host.js';
 import { manifest } from '../world/manifest.js';
 import type { Store } from '../world/store.js';
@@ -22,6 +23,7 @@ export class Performance {
       const named = Object.fromEntries(nodes.map((labels, index) => [`n${index + 1}`, labels]));
       world.addCluster(name, { labels: { ring }, maxUnavailable, nodes: named });
       world.host(`${name}/n1`).files.set(REBOOT_REQUIRED, '');
+      withBootc(world.host(`${name}/n1`), ({ traits }) => (traits.softRebootCapable = true));
     }
     if (plan.storm !== null) Object.assign(world.weather, stormy(plan.storm));
   }

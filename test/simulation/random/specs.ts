@@ -1,4 +1,5 @@
 import fc from 'fast-check';
+import { withBootc } from '../../../libs/sandbox/src/nodes/bootc.js';
 import type { Host } from '../world/host.js';
 
 /** Few names and values, so that resources often meet on one node and one key. */
@@ -58,6 +59,9 @@ const shared = {
   rollout,
 };
 
+const digest = (digit: string) => `sha256:${digit.repeat(64)}`;
+const image = (digit: string) => ({ ref: `registry.example.com/os@${digest(digit)}` });
+
 /** How the seeded simulation exercises one kind. */
 export interface KindUnderTest {
   names: string[];
@@ -92,6 +96,17 @@ export const kindsUnderTest: Record<string, KindUnderTest> = {
     }),
     last: (name) => ({ labels: { [name]: 'last' } }),
     has: (host, name) => host.node.labels[name] === 'last',
+  },
+  ImagePool: {
+    names: ['os', 'rival'],
+    spec: fc.record({
+      ...shared,
+      image: fc.constantFrom('a', 'b', 'c').map(image),
+      rebootPolicy: rarely(fc.constant('AllowSoftReboot')),
+      maxStaging: sometimes(fc.constant(3)),
+    }),
+    last: () => ({ image: image('f') }),
+    has: (host) => withBootc(host, ({ booted }) => booted.digest === digest('f')),
   },
   ReadinessRule: {
     names: ['network', 'storage'],
