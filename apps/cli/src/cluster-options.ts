@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import { clusterFields, ClusterName, Count, DroverError, type SetCluster, writeKubeContext } from '#model';
 import { type ClientOptions, parsedBy, repeated } from './arguments.js';
 import { bootstrap } from './bootstrap.js';
@@ -8,7 +8,7 @@ import { inlineKubeContext, readText } from './files.js';
 export interface ClusterOptions
   extends
     ClientOptions,
-    Pick<SetCluster, 'maxUnavailable' | 'concurrency' | 'qps' | 'runnerImage' | 'takeOver'> {
+    Pick<SetCluster, 'maxUnavailable' | 'concurrency' | 'qps' | 'runnerImage' | 'takeOver' | 'dryRun'> {
   kubeconfig?: string;
   context?: string;
   allContexts?: boolean;
@@ -44,7 +44,8 @@ export const withSettings = (command: Command): Command =>
       'requests a second to the API server (default 200)',
       parsedBy(clusterFields.qps),
     )
-    .option('--runner-image <image>', "the image of this cluster's task pods");
+    .option('--runner-image <image>', "the image of this cluster's task pods")
+    .addOption(new Option('--dry-run', 'show what would follow, and write nothing').conflicts('bootstrap'));
 
 function labelIn(text: string): [string, string | null] {
   const equals = text.indexOf('=');
@@ -75,8 +76,8 @@ async function credentialOf(options: ClusterOptions, text?: string): Promise<str
 
 /** `text` is the kubeconfig, if it has been read: standard input can be read only once. */
 export async function requestOf(options: ClusterOptions, text?: string): Promise<SetCluster> {
-  const { label, maxUnavailable, concurrency, qps, runnerImage, takeOver } = options;
+  const { label, maxUnavailable, concurrency, qps, runnerImage, takeOver, dryRun } = options;
   const labels = label && Object.fromEntries(label.map(labelIn));
   const kubeconfig = await credentialOf(options, text);
-  return { kubeconfig, labels, maxUnavailable, concurrency, qps, runnerImage, takeOver };
+  return { kubeconfig, labels, maxUnavailable, concurrency, qps, runnerImage, takeOver, dryRun };
 }

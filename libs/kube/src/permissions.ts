@@ -11,7 +11,9 @@ export const PERMISSIONS: Permission[] = [
   ...each(['get'], { resource: 'namespaces', name: TASK_NAMESPACE }),
   ...each(['list'], { group: 'apps', resource: 'deployments' }),
   ...each(['get', 'list', 'watch', 'patch'], { resource: 'nodes' }),
-  ...each(['list'], { resource: 'pods' }),
+  // Deleting is for `drain.onTimeout: force`.
+  ...each(['list', 'delete'], { resource: 'pods' }),
+  ...each(['list'], { group: 'karpenter.sh', resource: 'nodepools' }),
   ...each(['create'], { resource: 'pods', subresource: 'eviction' }),
   ...each(['list'], { group: 'policy', resource: 'poddisruptionbudgets' }),
   // Events about nodes go where the kubelet puts its own.

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { fields, Key, Labels, LabelValue } from './fields.js';
 import { Cluster } from './fleet.js';
 import { NodePhase } from './node-state.js';
+import { ClusterPlan, RolloutPlan } from './plan.js';
 import { JournalEntry, NodeCounts, Standing } from './report.js';
 import { clusterFields, ClusterName, Resource } from './resource.js';
 
@@ -104,6 +105,14 @@ export const ApplyResult = z.object({
 });
 export type ApplyResult = z.infer<typeof ApplyResult>;
 
+export const Plan = z.object({
+  results: z.array(
+    ApplyResult.shape.results.element.extend({ diff: z.string(), plan: RolloutPlan.optional() }),
+  ),
+  warnings: z.array(z.string()),
+});
+export type Plan = z.infer<typeof Plan>;
+
 export const StoredResource = Resource.extend({
   status: z.object({ uid: z.string(), commit: z.int().optional(), phase: z.string().optional() }),
 });
@@ -125,6 +134,7 @@ const clusterChoices = {
   maxUnavailable: clusterFields.maxUnavailable.optional(),
   paused: clusterFields.paused.optional(),
   runnerImage: z.string().regex(/^\S+$/).max(512).optional(),
+  dryRun: z.boolean().optional().describe('Say what would follow, and write nothing.'),
   takeOver: z.boolean().optional().describe('Claim the cluster from another installation of Drover.'),
 };
 const kubeconfig = z
@@ -151,6 +161,12 @@ export type SetCluster = z.infer<typeof SetCluster>;
 
 export const ClusterChange = z.object({
   cluster: Cluster,
+  forecast: z
+    .record(z.string(), ClusterPlan)
+    .optional()
+    .describe(
+      'By resource, what its current commit would do there: for a dry run, or a cluster left paused.',
+    ),
   plan: z
     .array(z.string())
     .describe('The host work that the change would start, for which it left the cluster paused.'),

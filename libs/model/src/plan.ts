@@ -1,5 +1,4 @@
 import { z } from 'zod';
-import { ApplyResult } from './api.js';
 
 const names = z.array(z.string());
 
@@ -46,14 +45,6 @@ export const RolloutPlan = z.object({
     .describe('In milliseconds, without any wait for an approval, a window, room or another change.'),
 });
 export type RolloutPlan = z.infer<typeof RolloutPlan>;
-
-export const Plan = z.object({
-  results: z.array(
-    ApplyResult.shape.results.element.extend({ diff: z.string(), plan: RolloutPlan.optional() }),
-  ),
-  warnings: names,
-});
-export type Plan = z.infer<typeof Plan>;
 
 /** A Karpenter NodePool, as far as a plan reads it. */
 export interface NodePool {

@@ -15,19 +15,25 @@ import { Client, route } from '../client.js';
 import { type ClusterOptions, nameForContext, requestOf, withSettings } from '../cluster-options.js';
 import { readText } from '../files.js';
 import { ago, complain, say, show, table, warn } from '../output.js';
+import { forecastLines } from '../views/plan.js';
 
-function changeView({ cluster: { name }, plan }: ClusterChange, outcome: string): string {
-  const paused = [
-    'It is left paused, because:',
-    ...plan.map((line) => `  ${line}`),
-    `Go on with "drover cluster resume ${name}".`,
-  ];
-  return [`Cluster ${name} ${outcome}.`, ...(plan.length > 0 ? paused : [])].join('\n');
+function changeView(
+  { cluster: { name }, plan, forecast = {} }: ClusterChange,
+  outcome: string,
+  dryRun = false,
+): string {
+  const paused = plan.length > 0;
+  return [
+    `Cluster ${name} ${dryRun ? 'would be ' : ''}${outcome}.`,
+    ...(paused ? [`It ${dryRun ? 'would be' : 'is'} left paused, because:`] : []),
+    ...[...plan, ...forecastLines(forecast)].map((line) => `  ${line}`),
+    ...(dryRun ? ['Nothing was changed.'] : paused ? [`Go on with "drover cluster resume ${name}".`] : []),
+  ].join('\n');
 }
 
-function showChange(change: ClusterChange, { output }: ClientOptions, outcome: string): void {
+function showChange(change: ClusterChange, { output, dryRun }: ClusterOptions, outcome: string): void {
   warn(change.warnings);
-  show(output, change, () => changeView(change, outcome));
+  show(output, change, () => changeView(change, outcome, dryRun));
 }
 
 async function add(client: Client, name: string, options: ClusterOptions, text?: string) {
@@ -51,7 +57,9 @@ async function addAll(client: Client, options: ClusterOptions & { kubeconfig: st
       process.exitCode = 1;
     }
   }
-  show(options.output, { items }, () => items.map((each) => changeView(each, 'added')).join('\n'));
+  show(options.output, { items }, () =>
+    items.map((each) => changeView(each, 'added', options.dryRun)).join('\n'),
+  );
 }
 
 async function change(

@@ -10,7 +10,7 @@ const few = (items: string[], separator = ', ') =>
     ...(items.length > SHOWN ? [`and ${items.length - SHOWN} more (-o json has them)`] : []),
   ].join(separator);
 
-function clusterLines(cluster: ClusterPlan): string[] {
+function clusterLines(cluster: ClusterPlan, about: string): string[] {
   const { drained, rebooted, undecided, excused, ahead, blockers, groups, notes } = cluster;
   const reboots = new Set(rebooted);
   const lists: [string, string[]][] = [
@@ -27,7 +27,7 @@ function clusterLines(cluster: ClusterPlan): string[] {
     ...(blocked.length > 0 ? few(blocked, '\n').split('\n') : []),
     ...notes,
   ];
-  return lines.map((line) => `${cluster.name}: ${line}`);
+  return lines.map((line) => `${about}: ${line}`);
 }
 
 function waveLine({
@@ -86,13 +86,19 @@ function rolloutView({ waves, haltedClusters, degradedInFleet, estimate }: Rollo
       : '',
     waves
       .flatMap(({ clusters, unreachable }) => [
-        ...clusters.flatMap(clusterLines),
+        ...clusters.flatMap((cluster) => clusterLines(cluster, cluster.name)),
         ...unreachable.map(({ reason }) => reason),
       ])
       .join('\n'),
     `The rollout halts at ${haltedClusters} halted ${haltedClusters === 1 ? 'cluster' : 'clusters'}${fleetHalt}. It would take about ${prettyMs(Math.max(estimate, 1000), { unitCount: 2, secondsDecimalDigits: 0 })}, without waits.`,
   ];
 }
+
+export const forecastLines = (forecast: Record<string, ClusterPlan>): string[] =>
+  Object.entries(forecast).flatMap(([key, plan]) => [
+    `${key}: ${plan.changed.length} of ${plan.selected} selected nodes would change`,
+    ...clusterLines({ ...plan, notes: [] }, key),
+  ]);
 
 export function planView({ results }: Plan): string {
   const parts = results.flatMap(({ kind, name, outcome, diff, plan }) => [

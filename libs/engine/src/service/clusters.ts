@@ -25,6 +25,7 @@ import type { Credentials } from '../credentials.js';
 import { claimCluster, ensureInstallation, releaseCluster } from '../installation.js';
 import { checkCluster, missingPermissions } from './cluster-check.js';
 import { pageOf } from './paging.js';
+import { forecastFor } from './planner.js';
 
 type Edit = (before: Cluster | undefined, reached?: Pick<Cluster, 'uid' | 'server'>) => Cluster;
 
@@ -35,6 +36,11 @@ function statusOf(cluster: Cluster, report: ClusterReport | undefined): ClusterS
   const { nodes = 0, unavailable = 0, warnings = [], seenAt } = report ?? {};
   const health = !report ? 'Connecting' : reason ? 'Unreachable' : 'Healthy';
   return { ...cluster, health, reason, lastSeen: seenAt, nodes, unavailable, warnings };
+}
+
+async function lacking(api: ClusterApi): Promise<string[]> {
+  const missing = await missingPermissions(api);
+  return missing.length > 0 ? [`The credential lacks: ${missing.join('; ')}.`] : [];
 }
 
 async function prepare(api: ClusterApi, claim: () => Promise<void>): Promise<string[]> {
@@ -49,8 +55,7 @@ async function prepare(api: ClusterApi, claim: () => Promise<void>): Promise<str
     // Such a credential cannot watch the claim either, so the cluster stays untouched until that is put right.
     if (!hasStatus(error, 403, 404)) throw error;
   });
-  const missing = await missingPermissions(api);
-  return missing.length > 0 ? [...warnings, `The credential lacks: ${missing.join('; ')}.`] : warnings;
+  return [...warnings, ...(await lacking(api))];
 }
 
 /** The registry of clusters. */
@@ -77,7 +82,10 @@ export class Clusters {
   }
 
   /** Adding a cluster again under its own name replaces its credential, and whatever else is given. */
-  add(caller: Caller, { name, kubeconfig, context, takeOver, ...given }: AddCluster): Promise<ClusterChange> {
+  add(
+    caller: Caller,
+    { name, kubeconfig, context, takeOver, dryRun, ...given }: AddCluster,
+  ): Promise<ClusterChange> {
     const defaults = {
       name,
       labels: {},
@@ -88,13 +96,16 @@ export class Clusters {
       server: '',
     };
     const edit: Edit = (before, reached) => ({ ...defaults, ...before, ...given, ...reached });
-    return this.save(caller, name, edit, readKubeContext(kubeconfig, 'the kubeconfig', context), takeOver);
+    return this.save(caller, name, edit, readKubeContext(kubeconfig, 'the kubeconfig', context), {
+      takeOver,
+      dryRun,
+    });
   }
 
   async set(
     caller: Caller,
     name: string,
-    { kubeconfig, context, labels: changes, takeOver, ...given }: SetCluster,
+    { kubeconfig, context, labels: changes, takeOver, dryRun, ...given }: SetCluster,
   ): Promise<ClusterChange> {
     const edit: Edit = (found, reached) => {
       const before = found ?? this.control.fleet.cluster(name);
@@ -107,12 +118,61 @@ export class Clusters {
     };
     const fleet = await this.control.refresh();
     if (kubeconfig !== undefined)
-      return this.save(caller, name, edit, readKubeContext(kubeconfig, 'the kubeconfig', context), takeOver);
+      return this.save(caller, name, edit, readKubeContext(kubeconfig, 'the kubeconfig', context), {
+        takeOver,
+        dryRun,
+      });
     const stored = takeOver ? this.connector.contextOf(fleet, fleet.cluster(name)) : undefined;
-    return this.save(caller, name, edit, stored, takeOver);
+    return this.save(caller, name, edit, stored, { takeOver, dryRun });
+  }
+
+  /** The change on a copy of the fleet, so that the wrong cluster is refused before anything is written to it. */
+  private async rehearse(
+    caller: Caller,
+    fleet: Fleet,
+    name: string,
+    edit: Edit,
+    api: ClusterApi,
+    context: KubeContext,
+  ) {
+    const reached = { uid: await api.identity(), server: context.cluster.server };
+    const trial = new Transaction(fleet, { ...caller, now: Date.now() });
+    const plan = putCluster(trial, edit(fleet.state.clusters.get(name), reached));
+    authorize(fleet, trial);
+    return { reached, plan, after: trial.fleet };
   }
 
   private async save(
+    caller: Caller,
+    name: string,
+    edit: Edit,
+    given: KubeContext | undefined,
+    { takeOver, dryRun }: Pick<SetCluster, 'takeOver' | 'dryRun'>,
+  ): Promise<ClusterChange> {
+    const fleet = await this.control.refresh();
+    const context = () => given ?? this.connector.contextOf(fleet, fleet.cluster(name));
+    if (dryRun) {
+      return this.connector.visit(name, context(), async (api) => {
+        const { plan, after } = await this.rehearse(caller, fleet, name, edit, api, context());
+        const cluster = after.cluster(name);
+        return {
+          cluster,
+          plan,
+          forecast: await forecastFor(api, after, cluster),
+          warnings: await lacking(api),
+        };
+      });
+    }
+    const change = await this.store(caller, name, edit, given, takeOver);
+    if (change.plan.length === 0) return change;
+    // The change is made, so a cluster that cannot be read just now only goes without its forecast.
+    const forecast = await this.connector
+      .visit(name, context(), (api) => forecastFor(api, this.control.fleet, change.cluster))
+      .catch(() => undefined);
+    return { ...change, forecast };
+  }
+
+  private async store(
     caller: Caller,
     name: string,
     edit: Edit,
@@ -123,11 +183,7 @@ export class Clusters {
     const visit =
       context &&
       (await this.connector.visit(name, context, async (api) => {
-        const reached = { uid: await api.identity(), server: context.cluster.server };
-        // Tried on a copy first, so that the wrong cluster is refused before anything is written to it.
-        const trial = new Transaction(fleet, { ...caller, now: Date.now() });
-        putCluster(trial, edit(fleet.state.clusters.get(name), reached));
-        authorize(fleet, trial);
+        const { reached } = await this.rehearse(caller, fleet, name, edit, api, context);
         const id = await ensureInstallation(this.control);
         return {
           reached,

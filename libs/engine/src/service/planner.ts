@@ -10,6 +10,7 @@ import {
   DroverError,
   type Plan,
   resourceKey,
+  selects,
 } from '#model';
 import type { Connector } from '../connector.js';
 import { clusterResource } from './cluster-resource.js';
@@ -34,7 +35,7 @@ function diffOf(before: Fleet, after: Fleet, kind: string, name: string): string
 }
 
 /** Plans for these resources in one cluster. It only reads, and lists the cluster's pods only if a drain is in prospect. */
-export async function planIn(
+async function planIn(
   api: ClusterApi,
   fleet: Fleet,
   cluster: Cluster,
@@ -48,6 +49,23 @@ export async function planIn(
   if (![...plans.values()].some(({ drained, undecided }) => drained.length + undecided.length > 0))
     return plans;
   return plan({ ...survey, workloads: await api.workloads(), budgets: await api.disruptionBudgets() });
+}
+
+/** What the resources that select a cluster would do there. */
+export async function forecastFor(
+  api: ClusterApi,
+  fleet: Fleet,
+  cluster: Cluster,
+): Promise<Record<string, ClusterPlan>> {
+  const keys = [...fleet.lineages.keys()].filter((key) => {
+    const rollout = fleet.current(key);
+    return (
+      fleet.live(key) &&
+      rollout.state !== 'aborted' &&
+      selects(fleet.revision(rollout).spec.clusters, cluster.labels)
+    );
+  });
+  return Object.fromEntries(await planIn(api, fleet, cluster, keys));
 }
 
 /** What follows from an apply that was made on a copy of the fleet. */
