@@ -74,6 +74,7 @@ test('an alert fires and resolves once across replicas, restarts and an outage o
 
   await first.verb('Reboot/kernel', 'skip', { cluster: 'eu', node: 'node-1' });
   await first.verb('Reboot/kernel', 'resume');
+  await first.until('Reboot/kernel', 'Complete');
   const all = [
     'NodeDegraded firing',
     'NodeDegraded resolved',

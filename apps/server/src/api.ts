@@ -10,6 +10,7 @@ import { Engine } from '#engine';
 import { BACKUP_LIMIT, describeFinding, DroverError, findingsOf, LIMITS } from '#model';
 import type { Log, Telemetry } from '#telemetry';
 import { AccessGuard } from './access.js';
+import { serveDashboard } from './dashboard.js';
 import { Authenticator } from './identity/authenticator.js';
 import { serveMetrics } from './metrics.js';
 import { ProblemFilter } from './problems.js';
@@ -97,6 +98,7 @@ export async function createApi(
   app.useGlobalPipes(new StandardSchemaValidationPipe({ transform: true, exceptionFactory: invalidRequest }));
   app.useGlobalFilters(new ProblemFilter(log));
   serveMetrics(adapter.getInstance(), telemetry, guard, settings);
+  serveDashboard(adapter.getInstance());
   let document: OpenAPIObject | undefined;
   adapter.getInstance().get('/openapi.json', () => (document ??= describeApi(app)));
   return app;

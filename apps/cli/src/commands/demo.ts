@@ -75,7 +75,7 @@ function nextSteps(url: string, folder: DataFolder, manifest: string, kubeconfig
     export DROVER_SERVER=${url} DROVER_TOKEN="$(cat ${quoted(join(folder.path, 'admin-token'))})"
     drover() { ${drover} "$@"; }
 
-Look around:
+Look around, in the dashboard at ${url}/ (sign in with $DROVER_TOKEN) or here:
 
     drover status Reboot/kernel
     drover nodes
@@ -110,7 +110,8 @@ async function play(running: { stop(): Promise<void> }[], exit: boolean): Promis
   );
   running.push(server);
   const client = new Client(server.url, await folder.secret('admin-token', 'base64url'));
-  say(`Drover is listening on ${server.url}\n`);
+  say(`Drover is listening on ${server.url}`);
+  say(`The dashboard is at ${server.url}/ and takes the token in ${join(folder.path, 'admin-token')}\n`);
   await register(client, clusters);
 
   const broken = `${BROKEN.cluster}/${BROKEN.node}`;

@@ -24,7 +24,7 @@ export const noAlerts = (): AlertState => ({ v: 1, waits: {}, firing: [], resolv
 
 const RESOLVED_KEPT = 100;
 
-const SEVERITY: Record<AlertName, Alert['severity']> = {
+export const SEVERITY: Record<AlertName, Alert['severity']> = {
   RolloutHalted: 'critical',
   ClusterUnreachable: 'critical',
   RolloutStalled: 'warning',

@@ -2,6 +2,7 @@ import { type Attributes, ValueType } from '@opentelemetry/api';
 import { millisToHrTime } from '@opentelemetry/core';
 import { AggregationTemporality, DataPointType, type GaugeMetricData } from '@opentelemetry/sdk-metrics';
 import { type Alert, AlertName, type ClusterReport, RolloutPhase } from '#model';
+import { SEVERITY } from '../alerts/track.js';
 import type { ClusterPicture, FleetPicture } from '../picture.js';
 
 export interface Readings {
@@ -83,7 +84,7 @@ function alertGauge(alerts: readonly Alert[]): Gauge {
   const firing = alerts.filter(({ resolvedAt }) => resolvedAt === undefined);
   const points = AlertName.options.map((alert): Point => [
     firing.filter(({ name }) => name === alert).length,
-    { alert },
+    { alert, severity: SEVERITY[alert] },
   ]);
   return ['drover_alerts_firing', 'Alerts that are firing.', points];
 }

@@ -1,0 +1,77 @@
+import { useState } from 'preact/hooks';
+import type { ClusterStatus, NodeMark } from '#model';
+import { get, list, path } from '../api.js';
+import { useLive } from '../live.js';
+import { nodePage } from '../parts/links.js';
+import { NodeMap } from '../parts/node-map.js';
+import { Phase, type Tone, toneOf } from '../parts/phase.js';
+import { Empty, Failure, Loaded, Warnings } from '../parts/states.js';
+
+const LISTED = 120;
+const PRESSING: Tone[] = ['degraded', 'active', 'excused', 'pending', 'done', 'idle'];
+const rank = ({ phase }: NodeMark) => PRESSING.indexOf(toneOf(phase));
+
+export const labelsOf = ({ labels }: ClusterStatus): string =>
+  Object.entries(labels)
+    .map((label) => label.join('='))
+    .join(', ');
+
+export function ClusterView({ name }: { name: string }) {
+  const live = useLive(
+    () =>
+      Promise.all([get<ClusterStatus>(path`clusters/${name}`), list<NodeMark>(path`clusters/${name}/nodes`)]),
+    [],
+  );
+  const [filter, setFilter] = useState('');
+  return (
+    <Loaded live={live}>
+      {([cluster, marks]) => {
+        const found = marks
+          .filter((mark) => mark.name.includes(filter.trim()))
+          .sort((a, b) => rank(a) - rank(b));
+        return (
+          <>
+            <header class="heading">
+              <h1>{name}</h1>
+              <Phase of={cluster.health} /> {cluster.paused && <Phase of="Paused" />}
+            </header>
+            <p class="facts">
+              <span>{cluster.server}</span>
+              <span>{labelsOf(cluster)}</span>
+              <span>
+                {cluster.unavailable} unavailable, where maxUnavailable is {cluster.maxUnavailable}
+              </span>
+            </p>
+            <Failure>{cluster.reason && `Shown as last seen: ${cluster.reason}`}</Failure>
+            <Warnings of={cluster.warnings} />
+            <div class="card cluster">
+              <NodeMap cluster={name} size={cluster.nodes} marks={marks} />
+            </div>
+            <header class="heading">
+              <h2 class="grow">Nodes, most pressing first</h2>
+              <input
+                type="search"
+                aria-label="Find a node"
+                placeholder="Find a node"
+                onInput={({ currentTarget }) => setFilter(currentTarget.value)}
+              />
+            </header>
+            {found.length === 0 && <Empty title="No nodes">None in this cluster has such a name.</Empty>}
+            <div class="nodes">
+              {found.slice(0, LISTED).map((mark, index) => (
+                <a key={index} class="card" href={nodePage(name, mark.name)}>
+                  <span class="grow">{mark.name}</span> <Phase of={mark.phase} />
+                </a>
+              ))}
+            </div>
+            {found.length > LISTED && (
+              <p class="muted">
+                And {(found.length - LISTED).toLocaleString()} more, which the search finds.
+              </p>
+            )}
+          </>
+        );
+      }}
+    </Loaded>
+  );
+}

@@ -1,0 +1,58 @@
+import type { RolloutStatus } from '#model';
+import { list } from '../api.js';
+import { useLive } from '../live.js';
+import { RolloutLink } from '../parts/links.js';
+import { Phase, Progress } from '../parts/phase.js';
+import { Empty, Loaded, Table } from '../parts/states.js';
+import { Relative } from '../parts/time.js';
+
+export const isInFlight = ({ phase }: RolloutStatus): boolean =>
+  ['Progressing', 'Waiting', 'Paused', 'Halted'].includes(phase);
+
+const urgency = (rollout: RolloutStatus) => Number(isInFlight(rollout)) + Number(rollout.phase === 'Halted');
+
+export function RolloutTable({ rollouts }: { rollouts: RolloutStatus[] }) {
+  return (
+    <Table head={['Rollout', 'Phase', 'Nodes', 'Why']}>
+      {rollouts
+        .toSorted((a, b) => urgency(b) - urgency(a) || b.commit - a.commit)
+        .map(({ kind, name, commit, phase, reason, nodes, startedAt }) => (
+          <tr key={commit}>
+            <td class="tight">
+              <RolloutLink of={`${kind}/${name}`} />
+              <small>
+                commit {commit}, <Relative time={startedAt} />
+              </small>
+            </td>
+            <td class="tight">
+              <Phase of={phase} />
+            </td>
+            <td class="wide">
+              <Progress nodes={nodes} />
+            </td>
+            <td>{reason}</td>
+          </tr>
+        ))}
+    </Table>
+  );
+}
+
+export function RolloutsView() {
+  const live = useLive(() => list<RolloutStatus>('rollouts'), []);
+  return (
+    <>
+      <h1>Rollouts</h1>
+      <Loaded live={live}>
+        {(rollouts) =>
+          rollouts.length > 0 ? (
+            <RolloutTable rollouts={rollouts} />
+          ) : (
+            <Empty title="No rollouts yet">
+              Start one with <code>drover apply -f FILE</code>.
+            </Empty>
+          )
+        }
+      </Loaded>
+    </>
+  );
+}
