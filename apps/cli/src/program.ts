@@ -4,6 +4,7 @@ import { registerAccess } from './commands/access.js';
 import { registerAlerts } from './commands/alerts.js';
 import { registerApply } from './commands/apply.js';
 import { registerCluster } from './commands/cluster.js';
+import { registerCompletion } from './commands/completion.js';
 import { registerDemo } from './commands/demo.js';
 import { registerNodes } from './commands/nodes.js';
 import { registerOperations } from './commands/operations.js';
@@ -32,5 +33,6 @@ export function createProgram(): Command {
   registerAlerts(program);
   registerAccess(program);
   registerOperations(program);
+  registerCompletion(program);
   return program;
 }
