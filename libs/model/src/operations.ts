@@ -18,6 +18,6 @@ export const Backup = z.object({
   createdAt: z.int(),
   checksum: z.string().describe('Of `tables` and `audit`. It shows damage, and is no signature.'),
   tables: z.record(z.string(), z.record(z.string(), z.unknown())),
-  audit: z.array(JournalEntry).describe('Oldest first.'),
+  audit: z.array(JournalEntry.loose()).describe('Oldest first.'),
 });
 export type Backup = z.infer<typeof Backup>;

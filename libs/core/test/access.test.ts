@@ -1,0 +1,142 @@
+import { describe, expect, test } from '@jest/globals';
+import fc from 'fast-check';
+import { apply, authorize, Fleet, pauseFleet, putCluster, remove, Sight, steer, Transaction } from '#core';
+import { kinds, readManifests } from '#kinds';
+import {
+  ClusterSpec,
+  emptyControlState,
+  formatSelector,
+  parseSelector,
+  type Permit,
+  type Role,
+  selects,
+} from '#model';
+import { implies } from '../src/access/reach.js';
+
+type Change = (transaction: Transaction) => unknown;
+
+const permit = (role: Role, clusters: string): Permit => ({ role, clusters: parseSelector(clusters) });
+
+function after(fleet: Fleet, change: Change, ...permits: Permit[]): Fleet {
+  const actor = { author: 'someone', now: 1, permits: permits.length > 0 ? permits : undefined };
+  const transaction = new Transaction(fleet, actor);
+  change(transaction);
+  authorize(fleet, transaction);
+  return transaction.fleet;
+}
+
+const label =
+  (name: string, env: string): Change =>
+  (transaction) =>
+    putCluster(transaction, {
+      name,
+      uid: name,
+      server: '',
+      labels: { env },
+      addedAt: 0,
+      ...ClusterSpec.parse({}),
+      paused: false,
+    });
+
+const commit =
+  (kind: string, metadata: object, spec: object): Change =>
+  (transaction) => {
+    const text = JSON.stringify({ apiVersion: 'drover.dev/v1', kind, metadata, spec });
+    return apply(transaction, readManifests([{ name: 'test', text }]).resources);
+  };
+
+const patch = (name: string, clusters: string, value = 'a') =>
+  commit(
+    'NodePatch',
+    { name },
+    { clusters: parseSelector(clusters), nodes: 'all', labels: { [name]: value } },
+  );
+
+const verb =
+  (key: string, name: 'pause' | 'skip', cluster?: string): Change =>
+  (transaction) =>
+    steer(transaction, key, name, { cluster }, new Map());
+
+const fleet = [
+  label('dev', 'dev'),
+  label('prod', 'prod'),
+  patch('ours', 'env=dev'),
+  patch('theirs', 'env=prod'),
+  patch('shared', 'all'),
+].reduce((before, change) => after(before, change), new Fleet(emptyControlState(), kinds));
+
+test('one selector implies another exactly when no labelling tells them apart', () => {
+  const terms = ['a=1', 'a=2', 'a!=1', 'a in (1,2)', 'a notin (1,2)', 'a', '!a', 'b=1', 'b!=2', 'b', '!b'];
+  const selector = fc.subarray(terms, { maxLength: 3 }).map((some) => parseSelector(some.join() || 'all'));
+  const values = (key: string) => [{}, ...['1', '2', '3'].map((value) => ({ [key]: value }))];
+  const labellings = values('a').flatMap((a) => values('b').map((b) => ({ ...a, ...b })));
+  fc.assert(
+    fc.property(selector, selector, (inner, outer) => {
+      const selected = labellings.filter((labels) => selects(inner, labels));
+      fc.pre(selected.length > 0);
+      expect(implies(inner, outer)).toBe(selected.every((labels) => selects(outer, labels)));
+      expect(parseSelector(formatSelector(inner))).toEqual(inner);
+    }),
+    { seed: 1, numRuns: 500 },
+  );
+});
+
+describe('with a role limited to env=dev', () => {
+  const cases: [string, Change, Role | undefined][] = [
+    ['commit within the limit', patch('new', 'env=dev,ring=a'), 'author'],
+    ['delete within the limit', (transaction) => remove(transaction, 'NodePatch/ours'), 'author'],
+    ['pause a rollout within the limit', verb('NodePatch/ours', 'pause'), 'operator'],
+    ['skip its own cluster in a wider rollout', verb('NodePatch/shared', 'skip', 'dev'), 'operator'],
+    [
+      'change its own cluster',
+      commit('Cluster', { name: 'dev', labels: { env: 'dev' } }, { qps: 5 }),
+      'admin',
+    ],
+    ['commit what only today selects just its clusters', patch('new', 'env!=prod'), undefined],
+    ["take over another's resource", patch('theirs', 'env=dev', 'b'), undefined],
+    ['narrow a wider resource, which undoes it elsewhere', patch('shared', 'env=dev'), undefined],
+    ["delete another's resource", (transaction) => remove(transaction, 'NodePatch/theirs'), undefined],
+    ['pause a wider rollout', verb('NodePatch/shared', 'pause'), undefined],
+    ["skip another's cluster", verb('NodePatch/shared', 'skip', 'prod'), undefined],
+    ['pause the fleet', (transaction) => pauseFleet(transaction, true), undefined],
+    ['change a policy that others may use', commit('RolloutPolicy', { name: 'slow' }, {}), undefined],
+    ['label a cluster into the limit', label('prod', 'dev'), undefined],
+    ['label a cluster out of the limit', label('dev', 'prod'), undefined],
+  ];
+
+  test.each(cases)('the least role that may %s', (_name, change, least) => {
+    const may = (role: Role) => {
+      try {
+        return Boolean(after(fleet, change, permit(role, 'env=dev')));
+      } catch (error) {
+        expect(error).toMatchObject({ code: 'forbidden' });
+        return false;
+      }
+    };
+    expect((['viewer', 'operator', 'author', 'admin'] as const).find(may)).toBe(least);
+  });
+
+  test('a lesser role over the whole fleet does not widen it', () => {
+    const permits = [permit('viewer', 'all'), permit('author', 'env=dev')];
+    expect(() => after(fleet, patch('new', 'all'), ...permits)).toThrow(/takes the role author/);
+  });
+
+  test('only its clusters, and what concerns them, are seen, as they are labelled now', () => {
+    const permits = [permit('viewer', 'env=dev')];
+    const sight = new Sight(fleet, permits);
+    expect([...sight.fleet.latest.keys()]).toEqual(['NodePatch/ours', 'NodePatch/shared']);
+    const entry = {
+      time: 1,
+      type: 'rollout',
+      key: 'NodePatch/shared',
+      commit: 3,
+      message: 'prod halted',
+    } as const;
+    expect(sight.entry(entry)).toEqual({ ...entry, message: undefined });
+    expect(sight.entry({ ...entry, cluster: 'prod' })).toBeUndefined();
+    expect(sight.entry({ ...entry, cluster: 'dev' })).toBeDefined();
+    expect(
+      new Sight(after(fleet, label('dev', 'prod')), permits).entry({ ...entry, cluster: 'dev' }),
+    ).toBeUndefined();
+  });
+});
