@@ -19,6 +19,8 @@ const PACKAGES = {
   'kube-scheduler': { name: 'kubernetes-server', version: KUBERNETES },
   kubelet: { name: 'kubernetes-node', version: KUBERNETES },
   kubectl: { name: 'kubernetes-client', version: KUBERNETES },
+  helm: { name: 'kubernetes-helm', version: '4.2.0' },
+  'docker-compose': { name: 'docker-compose', version: '5.5.1' },
 };
 export type Program = keyof typeof PACKAGES;
 
@@ -71,7 +73,7 @@ export async function findProgram(
   { env = process.env, onInstall = (notice) => console.error(notice) }: ProgramOptions = {},
 ): Promise<string> {
   const { name, version: pinned } = PACKAGES[program];
-  const chosen = name.startsWith('kubernetes-') ? chosenKubernetes(env) : undefined;
+  const chosen = pinned === KUBERNETES ? chosenKubernetes(env) : undefined;
   const onPath = chosen ? null : await which(program, { nothrow: true, path: env.PATH });
   if (onPath) return onPath;
 

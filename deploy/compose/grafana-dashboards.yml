@@ -1,0 +1,5 @@
+apiVersion: 1
+providers:
+  - name: Drover
+    type: file
+    options: { path: /etc/grafana/drover }
