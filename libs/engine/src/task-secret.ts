@@ -1,5 +1,5 @@
-import { type ClusterApi, hasStatus } from '#kube';
-import { DroverError, own, type PodExtras, TASK_LABEL, TASK_NAMESPACE, type TaskPod } from '#model';
+import { type ClusterApi, hasStatus, KubeError } from '#kube';
+import { own, type PodExtras, TASK_LABEL, TASK_NAMESPACE, type TaskPod } from '#model';
 
 type TaskSecret = NonNullable<PodExtras['secret']>;
 
@@ -22,17 +22,14 @@ export async function readSecret(
     .find<{ data?: Record<string, string> }>({ path: `${secretsIn(namespace)}/${name}` })
     .catch((error: unknown) => {
       if (!hasStatus(error, 403)) throw error;
-      throw new DroverError(
-        'forbidden',
+      throw new KubeError(
+        403,
         `Drover's credential may not get the Secret ${namespace}/${name}; docs/os-images.md has the grant`,
       );
     });
   const value = own(secret?.data, key);
   if (value !== undefined) return value;
-  throw new DroverError(
-    'not-found',
-    `the Secret ${namespace}/${name} ${secret ? `has no ${key}` : 'does not exist'}`,
-  );
+  throw new KubeError(404, `the Secret ${namespace}/${name} ${secret ? `has no ${key}` : 'does not exist'}`);
 }
 
 /** Creates a task pod, after the copy of its Secret if it needs one. Kubernetes deletes the copy with the pod. */

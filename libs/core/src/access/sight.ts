@@ -21,7 +21,8 @@ function veiled(rollout: Rollout): Rollout {
     ([name, wave]) => [name, { emptyApprovedBy: 'unseen', ...wave }] as const,
   );
   const halt = rollout.halt && { ...rollout.halt, reason: 'It has reached its halt for the fleet.' };
-  return { ...rollout, halt, waves: Object.fromEntries(waves) };
+  const notice = rollout.notice && 'It has a warning that only a viewer of all its clusters can read.';
+  return { ...rollout, halt, notice, waves: Object.fromEntries(waves) };
 }
 
 /** What someone may see of the fleet as it is labelled now. Without permits, that is all of it. */

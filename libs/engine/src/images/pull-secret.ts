@@ -65,7 +65,10 @@ export async function loginsOf(connector: Connector, fleet: Fleet, spec: ImagePo
   for (const cluster of selected.slice(0, CLUSTERS_ASKED)) {
     try {
       const data = await connector.visit(cluster.name, connector.contextOf(fleet, cluster), (api) =>
-        readSecret(api, { ...secret, key: '.dockerconfigjson' }),
+        // `visit` would take a missing Secret for a cluster that is out of reach.
+        readSecret(api, { ...secret, key: '.dockerconfigjson' }).catch((error: unknown) => {
+          throw new DroverError('invalid', messageOf(error));
+        }),
       );
       return Logins.parse(Buffer.from(data, 'base64').toString(), 'it');
     } catch (error) {
