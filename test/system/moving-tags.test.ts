@@ -2,6 +2,7 @@ import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import type { RolloutStatus } from '#model';
 import { withBootc } from '#sandbox';
 import { change, expectSafeHistory, useStack } from '../support/index.js';
+import { createPullSecret, grantPullSecret, PULL_SECRET as pullSecretRef } from '../support/pull-secret.js';
 import { AUTH, dockerConfig, LOGIN, Registries } from './support/registry.js';
 
 const POOL = 'ImagePool/os';
@@ -19,11 +20,7 @@ test('two replicas follow a private tag through a move, a rollback and an outage
   const { eu } = stack.clusters;
   await eu.nodes.addMany(2);
   const host = await registries.withPassword();
-  await eu.admin.send({
-    method: 'POST',
-    path: '/api/v1/namespaces/default/secrets',
-    body: { metadata: { name: 'pull' }, stringData: { '.dockerconfigjson': dockerConfig([host]) } },
-  });
+  await grantPullSecret(eu);
   const env = {
     DROVER_TAG_INTERVAL: '1s',
     DROVER_LOG_LEVEL: 'debug',
@@ -32,8 +29,10 @@ test('two replicas follow a private tag through a move, a rollback and an outage
   const [drover, second] = await Promise.all([stack.serve(env), stack.serve(env)]);
   await drover.addCluster(eu);
   const image = { ref: `${host}/os:stable` };
-  const pool = change('ImagePool', 'os', { image, pullSecretRef: { namespace: 'default', name: 'pull' } });
+  const pool = change('ImagePool', 'os', { image, pullSecretRef });
 
+  await expect(drover.apply(pool)).rejects.toThrow('in eu, the Secret default/pull does not exist');
+  await createPullSecret(eu, dockerConfig([host]));
   await expect(drover.apply(pool)).rejects.toThrow('no such image or tag');
   expect(await drover.commits()).toEqual([]);
 
@@ -96,6 +95,7 @@ test('a plain-HTTP registry is asked only by a server that lists it', async () =
     code: 1,
     stderr: expect.stringContaining('DROVER_PLAIN_HTTP_REGISTRIES'),
   });
+  expect((await lenient.cli('plan -f -', { input: pool })).stdout).toContain(digest);
   await lenient.apply(pool);
   expect((await lenient.cli('get imagepool os -o yaml')).stdout).toContain(digest);
 });

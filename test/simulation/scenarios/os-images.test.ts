@@ -3,7 +3,8 @@ import { readState } from '#core';
 import { withBootc } from '../../../libs/sandbox/src/nodes/bootc.js';
 import type { Host } from '../world/host.js';
 import { A, B, booted, C, digestNamed, giveTraits, INSTALLED, pool, POOL, staged } from './image-stage.js';
-import { cordoned, fleetOf, manifest, peak, phaseOf, rebooted, where } from './stage.js';
+import { packageSet, REBOOT } from './package-stage.js';
+import { cordoned, fleetOf, peak, phaseOf, rebooted, where } from './stage.js';
 
 const taskOf = (host: Host) => readState(host.node)?.active?.intent?.task;
 
@@ -58,10 +59,10 @@ test('a host that already runs the target is Done untouched', () => {
   expect(world.hosts((host) => host.changes.length > 0)).toEqual([]);
 });
 
-test('an image rollout and a reboot share one limit, and no host runs both at once', () => {
+test('an image rollout and a package interrupt share one limit, and no host runs both at once', () => {
   const world = fleetOf({ eu: { nodes: 4, maxUnavailable: 1 } });
   const rollout = { maxNodes: 4 };
-  world.apply(manifest('Reboot/kernel', { rollout }) + pool(A, { rollout, maxStaging: 4 }));
+  world.apply(packageSet({ tuning: REBOOT }, { rollout }) + pool(A, { rollout, maxStaging: 4 }));
   const busy = (host: Host) =>
     [...world.api('eu').pods.values()].filter(({ node, ended }) => node === host.name && !ended);
   const out = peak(world, (host) => {
@@ -69,7 +70,7 @@ test('an image rollout and a reboot share one limit, and no host runs both at on
     return cordoned(host);
   });
   expect(out).toBe(1);
-  expect(world.hosts((host) => host.changes.join() === 'reboot,bootc-stage,bootc-apply')).toHaveLength(4);
+  expect(world.hosts((host) => host.reboots === 2 && booted(host) === A)).toHaveLength(4);
 });
 
 describe('a multi-architecture index', () => {

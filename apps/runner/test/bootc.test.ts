@@ -1,0 +1,192 @@
+import { afterEach, beforeEach, describe, expect, test } from '@jest/globals';
+import { BootcHost, type BootcInput } from '#model';
+import { BOOTC_CALLS, BOOTC_STATE, type BootcDouble, bootcFiles } from '../../../test/doubles/bootc.js';
+import { ScratchHost, until } from './scratch-host.js';
+
+const entry = (digit: string) => {
+  const digest = `sha256:${digit.repeat(64)}`;
+  return { image: `registry.example.com/os@${digest}`, digest };
+};
+const [OLD, NEW, OTHER] = [entry('1'), entry('2'), entry('3')];
+const { image } = NEW;
+
+let host: ScratchHost;
+beforeEach(() => void (host = new ScratchHost()));
+afterEach(() => host.remove());
+
+function install(state: Partial<BootcDouble> = {}): void {
+  const note = (what: string) => `#!/bin/sh\necho ${what} >> "${host.root}${BOOTC_CALLS}"\n`;
+  host.write({
+    ...bootcFiles({ minor: 17, booted: OLD, registry: { [image]: NEW.digest }, ...state }, process.execPath),
+    '/usr/bin/reboot': note('reboot'),
+    '/usr/sbin/reboot': note('reboot'),
+    '/usr/sbin/soft-reboot': note('soft-reboot'),
+  });
+}
+
+const calls = () => (host.read(BOOTC_CALLS) ?? '').replaceAll(image, 'NEW').split('\n').filter(Boolean);
+const run = (action: string, env?: NodeJS.ProcessEnv) =>
+  host.perform({ action: `bootc-${action}`, input: { image }, env });
+
+describe('reading the status', () => {
+  test('gives each slot, in a form that the service accepts whatever the version label holds', async () => {
+    install({
+      booted: { ...OLD, version: `\u001b[2Jé${'9'.repeat(200)}` },
+      staged: { ...NEW, locked: true },
+      rollback: OTHER,
+    });
+    const status = BootcHost.parse((await run('status')).details);
+    expect(status).toMatchObject({ booted: OLD, staged: { ...NEW, locked: true }, rollback: OTHER });
+    expect(status.booted.version).toMatch(/^\?\[2J\?9{59}$/);
+  });
+
+  test.each([
+    ['no bootc', undefined, 'no "bootc" command'],
+    ['a bootc that fails', 'exit 1', 'exited with code 1'],
+    ['output that is not JSON', 'echo System is not deployed via bootc', 'did not print JSON'],
+    ['nothing booted', `echo '{"status":{"booted":null,"type":null}}'`, 'not a bootc host'],
+    ['layered packages', `echo '{"status":{"booted":{"image":null,"incompatible":true}}}'`, 'rpm-ostree'],
+  ])('finds a host with %s unsupported', async (_, script, cause) => {
+    if (script) host.command('bootc', script);
+    expect(await run('status')).toMatchObject({
+      reason: 'HostUnsupported',
+      message: expect.stringContaining(cause),
+    });
+  });
+
+  test('waits for a soft reboot that has been asked for and has not happened', async () => {
+    install({ staged: NEW });
+    const check = host.start({ action: 'bootc-status', input: { image, soft: true } });
+    await until(() => check.output.tail.includes('has not happened yet'));
+    host.write({ [BOOTC_STATE]: JSON.stringify({ minor: 17, booted: NEW }) });
+    expect((await check.verdict).details).toMatchObject({ booted: NEW });
+  });
+});
+
+describe('staging', () => {
+  test.each([
+    [17, true, ['bootc switch --quiet --download-only NEW']],
+    [12, true, ['bootc switch --quiet NEW', 'bootc upgrade --quiet --download-only']],
+    [6, undefined, ['bootc switch --quiet NEW']],
+  ])('with bootc 1.%i, locked is %s, and a second run changes nothing', async (minor, locked, expected) => {
+    install({ minor });
+    for (const verdict of [await run('stage'), await run('stage')])
+      expect(BootcHost.parse(verdict.details).staged).toEqual({ ...NEW, locked });
+    expect(calls()).toEqual(expected);
+  });
+
+  test('leaves nothing staged if the lock fails', async () => {
+    install({ minor: 12, cannotLock: true });
+    expect(await run('stage')).toMatchObject({ ok: false });
+    expect(BootcHost.parse((await run('status')).details).staged).toBeUndefined();
+  });
+
+  test('gives the cause of a failed pull', async () => {
+    install({ registry: {} });
+    expect(await run('stage')).toMatchObject({
+      reason: 'ImagePullFailed',
+      message: expect.stringContaining('manifest unknown'),
+    });
+  });
+
+  test.each([
+    ['the named image', NEW, ['ostree admin undeploy 0']],
+    ['nothing else', OTHER, []],
+  ])('is undone for %s', async (_, staged, expected) => {
+    install({ staged });
+    expect(await run('discard')).toMatchObject({ ok: true });
+    expect(calls()).toEqual(expected);
+  });
+});
+
+describe('a pull secret', () => {
+  const AUTH_FILE = '/run/ostree/auth.json';
+  const auth = Buffer.from('robot:hunter22').toString('base64');
+  const env = {
+    DROVER_PULL_SECRET: JSON.stringify({ auths: { 'registry.example.com': { auth, password: 'hunter22' } } }),
+  };
+
+  test.each([undefined, '{"auths":{}}'])(
+    'is on the host only for the pull, which had %s before',
+    async (before) => {
+      install({ login: auth });
+      if (before) host.write({ [AUTH_FILE]: before });
+      expect(await run('stage', env)).toMatchObject({ ok: true });
+      expect(host.read(AUTH_FILE)).toBe(before);
+    },
+  );
+
+  test('that a killed runner left behind is taken back by the next task', async () => {
+    install();
+    host.write({ [AUTH_FILE]: env.DROVER_PULL_SECRET, [`${AUTH_FILE}.before-drover`]: 'their own' });
+    await run('discard');
+    expect(host.read(AUTH_FILE)).toBe('their own');
+  });
+
+  test.each([
+    ['bootc prints it', env, 'unauthorized'],
+    ['it is malformed', { DROVER_PULL_SECRET: 'hunter22' }, 'not a Docker configuration'],
+  ])('stays out of the verdict when %s', async (_, given, cause) => {
+    install({ login: 'another' });
+    const verdict = JSON.stringify(await run('stage', given));
+    expect(verdict).toContain(cause);
+    expect(verdict).not.toMatch(new RegExp(`hunter22|${auth}`));
+    expect(host.read(AUTH_FILE)).toBeUndefined();
+  });
+});
+
+describe('applying', () => {
+  const UNLOCK = 'bootc upgrade --from-downloaded --apply';
+  const locked = { ...NEW, locked: true };
+
+  test.each<[string, Partial<BootcDouble>, Partial<BootcInput>, string[]]>([
+    ['unlocks a locked image', { staged: locked }, {}, [UNLOCK, 'reboot']],
+    ['only reboots an old bootc', { minor: 6, staged: NEW }, {}, ['reboot']],
+    [
+      'can be soft',
+      { staged: locked, softRebootCapable: true },
+      { soft: true },
+      [`${UNLOCK} --soft-reboot=auto`, 'soft-reboot'],
+    ],
+    [
+      'stages again what was replaced',
+      { staged: OTHER },
+      {},
+      ['bootc switch --quiet --download-only NEW', UNLOCK, 'reboot'],
+    ],
+    [
+      'uses the rollback entry',
+      { rollback: NEW, registry: {} },
+      { rollback: true },
+      ['bootc rollback --apply', 'reboot'],
+    ],
+    [
+      'does not undo a queued rollback',
+      { rollback: NEW, rollbackQueued: true },
+      { rollback: true },
+      ['reboot'],
+    ],
+  ])('%s, once', async (_, state, input, expected) => {
+    install(state);
+    const request = { action: 'bootc-apply', intent: 'one', input: { image, ...input } };
+    const first = host.start(request);
+    await until(() => calls().length === expected.length);
+    first.terminate();
+    await first.verdict.catch(() => undefined);
+    expect(await host.perform(request)).toMatchObject({ ok: true });
+    expect(calls()).toEqual(expected);
+  });
+
+  test('does not reboot if the image cannot be had', async () => {
+    install({ registry: {} });
+    expect(await run('apply')).toMatchObject({ ok: false, reason: 'ImagePullFailed' });
+    expect(calls()).not.toContain('reboot');
+  });
+
+  test('does nothing in a later boot', async () => {
+    install();
+    host.boot = 'boot-2';
+    expect(await run('apply')).toMatchObject({ ok: true });
+    expect(calls()).toEqual([]);
+  });
+});
