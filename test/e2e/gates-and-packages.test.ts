@@ -71,7 +71,11 @@ test('a gated node gets its packages and is handed over, and they are reapplied 
     resources: { cpuRequest: '100m', cpuLimit: 1, memoryRequest: '32Mi', memoryLimit: '32Mi' },
   };
   const flags = { runtimeRequired: true, runtimeRequiredCordonAfter: true, reapplyOnReboot: true };
-  await drover.apply(change('PackageSet', 'gpu', { packages: { driver }, ...flags }));
+  const gpu = change('PackageSet', 'gpu', { packages: { driver }, ...flags });
+  expect((await drover.cli(['plan', '-f', await stack.file('gpu.json', gpu)])).stdout).toContain(
+    'rebooted: worker',
+  );
+  await drover.apply(gpu);
   await drover.until('PackageSet/gpu', 'Complete');
   const handedOver = { taints: [], unschedulable: true, annotations: { [HANDOVER_ANNOTATION]: 'true' } };
   expect(await eu.node('worker')).toMatchObject(handedOver);

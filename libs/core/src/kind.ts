@@ -126,8 +126,12 @@ export interface Kind<Spec extends ChangeSpec = ChangeSpec, Facts = unknown> {
   /** A preview, which causes no write. */
   inert?(spec: Spec): boolean;
 
-  /** The node's detail for `explain`, and the names under which `status` counts it. */
-  describe?(context: NodeContext<Spec, Facts>): { detail?: Record<string, unknown>; counts?: string[] };
+  /** The node's detail for `explain`, the names under which `status` counts it, and a sentence for when it is Done. */
+  describe?(context: NodeContext<Spec, Facts>): {
+    detail?: Record<string, unknown>;
+    counts?: string[];
+    message?: string;
+  };
   /** Things worth saying about a valid spec. */
   warnings?(spec: Spec): string[];
   /** Why an edit is refused, given how the fleet's nodes are counted now. */

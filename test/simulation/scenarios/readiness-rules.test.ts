@@ -148,6 +148,8 @@ describe('a continuous rule', () => {
     world.run('1m');
     expect(world.hosts(gated)).toEqual(['eu/n1', 'eu/n2', 'eu/registered', 'eu/booting']);
     expect(world.status(KEY).warnings.join()).toContain('The cap of 2 tainted nodes is reached');
+    expect(world.explain('eu/n1')).toContain('it is tainted because CNI is False.');
+    expect(world.explain('eu/n3')).toContain('is tainted once there is room under maxTainted.');
     world.host('eu/n1').report('CNI', 'True');
     world.run('1m');
     expect(world.hosts(gated)).toEqual(['eu/n2', 'eu/n3', 'eu/registered', 'eu/booting']);

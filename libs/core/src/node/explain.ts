@@ -31,10 +31,13 @@ export function explainNode(
   const lost = unreachable(cluster, now);
   if (lost) return `Nothing current is known of ${report.name}, because its cluster is unreachable: ${lost}.`;
   const standing = foremost(report.standings);
-  if (!standing)
-    return report.standings.length > 0
-      ? `${report.name} has every change that selects it.`
-      : `No resource selects ${report.name}.`;
+  if (report.standings.length === 0) return `No resource selects ${report.name}.`;
+  if (!standing) {
+    const remarks = report.standings.flatMap(({ key, message }) =>
+      message ? [`; under ${key}, ${lowerFirst(message).replace(/\.$/, '')}`] : [],
+    );
+    return `${report.name} has every change that selects it${remarks.join('')}.`;
+  }
   const { key, commit, phase, reason, message = '' } = standing;
   let why = message;
   if (reason === QUEUED) why = cluster?.rollouts[commit]?.waiting ?? message;

@@ -41,7 +41,7 @@ function activity(draft: Draft): string {
     : `It is cordoned, and has ${until} to drain.`;
 }
 
-function described(subject: Subject, revision: Revision): Pick<Standing, 'detail' | 'counts'> {
+function described(subject: Subject, revision: Revision): Pick<Standing, 'detail' | 'counts' | 'message'> {
   return subject.leftAlone ? {} : (subject.kind.describe?.(subject.context(revision)) ?? {});
 }
 
@@ -55,8 +55,8 @@ function standingOf({ subject, revision, assignment, verdict }: Entry): Standing
     ...quartersOf(assignment.policy, draft.node.labels),
     // Only a node that the change did something to is evidence for a ramp.
     touched: (verdict.phase === 'Done' && (record?.touched ?? subject.kind.marks !== undefined)) || undefined,
-    ...verdict,
     ...described(subject, revision),
+    ...verdict,
   };
   if (isActivePhase(verdict.phase)) {
     return {

@@ -54,7 +54,11 @@ function walk(subject: Subject): Pick<Foresight, 'tasks' | 'touches' | 'drains' 
     else seen.tasks++;
     seen.touches ||= step.touches;
     seen.drains ||= step.drain === true;
-    const { facts, failure } = work.absorb(context, step.memo, undefined);
+    const { facts, failure } = work.absorb(
+      { ...context, facts: step.begun ?? context.facts },
+      step.memo,
+      undefined,
+    );
     if (failure) return { ...seen, undecided: !step.verifies };
     context = { ...context, facts };
   }
@@ -68,7 +72,11 @@ function marksChange(subject: Subject): boolean {
   else if (kind.marks) delete draft.state.records[key];
   if (!revision.orphan) foldMarks(draft, [subject], false);
   const { labels, annotations, taints } = draft.write;
-  return [labels, annotations, taints].some((changes) => Object.keys(changes).length > 0);
+  // A gate with a cap first asks for a place.
+  return (
+    draft.requests.length > 0 ||
+    [labels, annotations, taints].some((changes) => Object.keys(changes).length > 0)
+  );
 }
 
 /** Asks of a node the same questions that its job will, under `released` orders. Nothing, if the commit does not concern it. */

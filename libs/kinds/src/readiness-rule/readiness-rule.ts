@@ -3,7 +3,7 @@ import type { Gate, Kind, NodeContext } from '#core';
 import { millis } from '#model';
 import { carries, joinedWith } from '../gates.js';
 import { completedUpstream } from './adoption.js';
-import { evaluate, expiryOf } from './evaluation.js';
+import { type ConditionResult, evaluate, expiryOf } from './evaluation.js';
 import { ReadinessRuleSpec } from './spec.js';
 
 const RuleFacts = z.object({
@@ -70,6 +70,22 @@ function wakeAt(context: Context): number | undefined {
   return coming.length > 0 ? Math.min(...coming) : undefined;
 }
 
+/** Why a node that fails the conditions has the taint, or does not. */
+function remarkOn(
+  { change: { spec }, node }: Context,
+  conditions: ConditionResult[],
+  waiting: boolean,
+): string {
+  const unmet = conditions
+    .filter(({ met }) => !met)
+    .map(({ type, status, missing, stale }) => `${type} is ${missing ? 'missing' : stale ? 'stale' : status}`)
+    .join(' and ');
+  if (carries(node, spec.taint)) return `It is tainted because ${unmet}.`;
+  if (spec.dryRun) return `It would be tainted because ${unmet}.`;
+  const until = waiting ? `that has lasted ${spec.for ?? ''}` : 'there is room under maxTainted';
+  return `It fails because ${unmet}, and is tainted once ${until}.`;
+}
+
 function describe(context: Context) {
   const { change, demand, node, now } = context;
   if (demand !== 'wanted') return {};
@@ -87,6 +103,7 @@ function describe(context: Context) {
       }
     : { satisfied: passes, unsatisfied: fails, tainted, bootstrapped };
   return {
+    message: evaluation && fails ? remarkOn(context, evaluation.conditions, now < (due ?? 0)) : undefined,
     detail: {
       ...(change.spec.dryRun && { dryRun: true }),
       tainted,
