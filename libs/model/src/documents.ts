@@ -53,6 +53,13 @@ function* shallowTokens(text: string, lines: LineCounter, file: string): Generat
 /** The parser puts what it quotes of the text after a colon. */
 const unquoted = (error: unknown) => messageOf(error).split(/(?<=\S): |\n/)[0] ?? '';
 
+/** What pasting from a page or a chat leaves in a file, and the parser's own words would not point to. */
+function pastingFault(text: string): string {
+  if (/^```/m.test(text)) return '. Remove the Markdown fence (```) around it.';
+  if (/^\s*\/[/*]/m.test(text)) return '. Comments start with #, and not with // or /*.';
+  return /(^ *|:)\u00a0/m.test(text) ? '. Replace its no-break spaces (U+00A0) with plain ones.' : '';
+}
+
 /** Reads every non-empty document of a YAML or JSON file. Errors give a line but never quote it: it may hold a secret. */
 export function readDocuments(text: string, file: string): SourceDocument[] {
   if (Buffer.byteLength(text) > LIMITS.bytes)
@@ -60,11 +67,15 @@ export function readDocuments(text: string, file: string): SourceDocument[] {
   const lines = new LineCounter();
   const documents: SourceDocument[] = [];
   for (const document of new Composer({ merge: true, logLevel: 'error' }).compose(
-    shallowTokens(text, lines, file),
+    // YAML counts a lone CR as a line break, and the parser does not.
+    shallowTokens(text.replace(/\r(?!\n)/g, '\n'), lines, file),
   )) {
     const [error] = [...document.errors, ...document.warnings];
     if (error)
-      throw new DroverError('invalid', `${file}:${lines.linePos(error.pos[0]).line}: ${unquoted(error)}`);
+      throw new DroverError(
+        'invalid',
+        `${file}:${lines.linePos(error.pos[0]).line}: ${unquoted(error)}${pastingFault(text)}`,
+      );
     const locate = (path: Path) => `${file}:${lineOf(document, lines, path)}`;
     let value: unknown;
     try {

@@ -5,7 +5,7 @@ import { DroverError } from './errors.js';
 const text = z.string().nullish();
 
 const ClusterEntry = z.looseObject({
-  server: z.url({ protocol: /^https?$/ }),
+  server: z.url({ protocol: /^https?$/, error: 'must be an https:// or http:// address' }),
   'certificate-authority': text,
   'certificate-authority-data': text,
 });
@@ -56,6 +56,7 @@ function checked<Value>(file: string, schema: z.ZodType<Value>, value: unknown):
 
 function readKubeconfig(source: string, file: string) {
   const documents = readDocuments(source, file);
+  if (documents.length === 0) throw new DroverError('invalid', `${file}: is empty, and so is no kubeconfig.`);
   if (documents.length > 1)
     throw new DroverError('invalid', `${file}: holds several documents, and a kubeconfig is one.`);
   return checked(file, Kubeconfig, documents[0]?.value);

@@ -111,3 +111,15 @@ test('any text is read, or refused with an error for users', () => {
     { seed: 1, numRuns: 500 },
   );
 });
+
+test('a lone CR ends a line', () => {
+  expect(readDocuments('a: 1\rb: 2\r', 'file').map(({ value }) => value)).toEqual([{ a: 1, b: 2 }]);
+});
+
+test.each([
+  ['```yaml\na: 1\n```', /Markdown fence/],
+  ['a:\u00a01\nb: 2', /no-break spaces/],
+  ['// why\n{\n  "a": 1\n}', /Comments start with #/],
+])('what pasting left in %j is named', (text, cause) => {
+  expect(() => readDocuments(text, 'file')).toThrow(cause);
+});

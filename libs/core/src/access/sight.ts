@@ -17,8 +17,9 @@ const only = <Row>(rows: ReadonlyMap<string, Row>, keep: (row: Row) => boolean) 
 /** A rollout that reaches further than its viewer, without what it says of other clusters. */
 function veiled(rollout: Rollout): Rollout {
   // Whether a wave proved anything depends on clusters out of sight, so it must not be judged on the rest.
+  // A gate's answer may name them.
   const waves = Object.entries(rollout.waves).map(
-    ([name, wave]) => [name, { emptyApprovedBy: 'unseen', ...wave }] as const,
+    ([name, wave]) => [name, { emptyApprovedBy: 'unseen', ...wave, answers: undefined }] as const,
   );
   const halt = rollout.halt && { ...rollout.halt, reason: 'It has reached its halt for the fleet.' };
   const notice = rollout.notice && 'It has a warning that only a viewer of all its clusters can read.';
