@@ -2,6 +2,7 @@ import { createHmac } from 'node:crypto';
 import { afterEach, beforeEach, expect, test } from '@jest/globals';
 import type { Alert, IssuedToken } from '#model';
 import {
+  change,
   consistently,
   type Drover,
   eventually,
@@ -84,6 +85,41 @@ test('an alert fires and resolves once across replicas, restarts and an outage o
   await eventually(() => expect(heard()).toEqual(all));
   await consistently(() => expect(heard()).toEqual(all));
   expect(await second.list('/v1/alerts')).toEqual([]);
+});
+
+test('gates, their cap and a lost cluster raise alerts, and a gate leaves Events', async () => {
+  const { eu } = stack.clusters;
+  const hosts = await eu.nodes.addMany(2);
+  const report = (status: 'True' | 'False') =>
+    Promise.all(hosts.map((host) => host.setCondition('CNI', status)));
+  await report('True');
+  const proxy = await eu.proxy();
+  const drover = await stack.serve({ DROVER_ALERT_GATED: '1s', DROVER_ALERT_UNREACHABLE: '1s' });
+  const untilFiring = (names: string[]) =>
+    eventually(async () =>
+      expect((await drover.list<Alert>('/v1/alerts')).map(({ name }) => name).sort()).toEqual(names),
+    );
+  await drover.addCluster(proxy);
+  const taint = { key: 'readiness.k8s.io/cni', effect: 'NoSchedule' };
+  const conditions = [{ type: 'CNI', requiredStatus: 'True' }];
+  await drover.apply(
+    change('ReadinessRule', 'cni', { conditions, taint, enforcementMode: 'continuous', maxTainted: 1 }),
+  );
+  await drover.until('ReadinessRule/cni', 'Complete');
+
+  await report('False');
+  await untilFiring(['NodeGatedTooLong', 'TaintCapReached']);
+  await report('True');
+  await untilFiring([]);
+  await eventually(async () =>
+    expect(
+      JSON.stringify(
+        await eu.admin.send({ path: '/api/v1/events', query: { fieldSelector: 'reason=TaintRemoved' } }),
+      ),
+    ).toContain('removed the taint readiness.k8s.io/cni'),
+  );
+  proxy.stop();
+  await untilFiring(['ClusterUnreachable']);
 });
 
 test('the stream and the alerts keep to the clusters of a token, and the stream ends with it', async () => {

@@ -128,6 +128,8 @@ export interface RolloutSummary {
   waitsFor: number[];
   /** Why pending nodes are not being admitted. */
   waiting?: string;
+  /** They wait for the calendar. */
+  closed?: boolean;
   /** Why failing nodes are left without their taint. */
   capped?: string;
   /** Why the cluster has reached its halt. */

@@ -47,7 +47,7 @@ export function Action({ verb, resource, primary, ...options }: Props) {
   return (
     <>
       <button class={primary ? 'primary' : undefined} onClick={open}>
-        {verb}
+        {verb} {options.cluster && !options.node && 'cluster'}
       </button>
       <dialog ref={dialog} aria-label={question}>
         <h2>{question}</h2>

@@ -4,8 +4,8 @@ import type { NodeCounts } from '#model';
 export const SHAPES = {
   done: 'M2 1h6l1 1v6l-1 1H2l-1-1V2z',
   active: 'M5 .8a4.2 4.2 0 1 1 0 8.4a4.2 4.2 0 1 1 0-8.4z',
-  degraded: 'M2.2 .4 5 3.2 7.8 .4l1.8 1.8L6.8 5l2.8 2.8-1.8 1.8L5 6.8 2.2 9.6 .4 7.8 3.2 5 .4 2.2z',
-  pending: 'M2 1h6l1 1v6l-1 1H2l-1-1V2zM2.2 2.2v5.6h5.6V2.2z',
+  degraded: 'M2.4 .7 5 3.3 7.6 .7l1.7 1.7L6.7 5l2.6 2.6-1.7 1.7L5 6.7 2.4 9.3 .7 7.6 3.3 5 .7 2.4z',
+  pending: 'M2 1h6l1 1v6l-1 1H2l-1-1V2zM1.8 2.3v5.4l.5.5h5.4l.5-.5V2.3l-.5-.5H2.3z',
   excused: 'M1 3.8h8v2.4H1z',
   waiting: 'M5 .8 9.6 9H.4z',
   idle: 'M3.5 3.5h3v3h-3z',
@@ -13,7 +13,7 @@ export const SHAPES = {
 export type Tone = keyof typeof SHAPES;
 
 const TONES: Record<Exclude<Tone, 'active'>, string[]> = {
-  done: ['Done', 'Complete', 'Finished', 'Ended', 'Healthy', 'Resolved'],
+  done: ['Done', 'Complete', 'Finished', 'Ended', 'Connected', 'Resolved'],
   degraded: ['Degraded', 'Halted', 'Unreachable', 'Critical'],
   pending: ['Pending', 'Connecting'],
   excused: ['Excused', 'Skipped', 'Aborted', 'Superseded'],

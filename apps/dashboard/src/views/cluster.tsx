@@ -16,6 +16,11 @@ export const labelsOf = ({ labels }: ClusterStatus): string =>
     .map((label) => label.join('='))
     .join(', ');
 
+/** The API's `Healthy` is about the connection, and would mislead beside a map of degraded nodes. */
+export function Health({ of: { health, paused } }: { of: ClusterStatus }) {
+  return <Phase of={health !== 'Healthy' ? health : paused ? 'Paused' : 'Connected'} />;
+}
+
 export function ClusterView({ name }: { name: string }) {
   const live = useLive(
     () =>
@@ -33,7 +38,7 @@ export function ClusterView({ name }: { name: string }) {
           <>
             <header class="heading">
               <h1>{name}</h1>
-              <Phase of={cluster.health} /> {cluster.paused && <Phase of="Paused" />}
+              <Health of={cluster} />
             </header>
             <p class="facts">
               <span>{cluster.server}</span>

@@ -4,14 +4,13 @@ import { list, path } from '../api.js';
 import { useLive } from '../live.js';
 import { ClusterLink } from '../parts/links.js';
 import { NodeMap } from '../parts/node-map.js';
-import { Phase } from '../parts/phase.js';
 import { Empty, Failure, Loaded } from '../parts/states.js';
-import { labelsOf } from './cluster.js';
+import { Health, labelsOf } from './cluster.js';
 import { isInFlight, RolloutTable } from './rollouts.js';
 
 /** Only a card near the screen loads and draws its nodes, so the page costs the same in any size of fleet. */
 function ClusterCard({ cluster }: { cluster: ClusterStatus }) {
-  const { name, health, reason, paused, nodes } = cluster;
+  const { name, health, reason, nodes } = cluster;
   const card = useRef<HTMLElement>(null);
   const [near, setNear] = useState(false);
   useEffect(() => {
@@ -33,7 +32,7 @@ function ClusterCard({ cluster }: { cluster: ClusterStatus }) {
           <ClusterLink name={name} />
         </h3>
         <span class="muted grow">{labelsOf(cluster)}</span>
-        <Phase of={health === 'Healthy' && paused ? 'Paused' : health} />
+        <Health of={cluster} />
       </header>
       <Failure>{health === 'Unreachable' ? `Shown as last seen: ${reason ?? ''}` : marks.error}</Failure>
       <NodeMap cluster={name} size={nodes} marks={marks.value} />

@@ -10,6 +10,8 @@ export interface Admission {
   grants: Grant[];
   /** By commit: why nodes that asked for a place were not given one. */
   refusals: Map<number, string>;
+  /** The commits that wait for a maintenance window to open, or a freeze to end. */
+  closed?: number[];
   wakeAt?: number;
 }
 
@@ -60,6 +62,7 @@ class Round {
     const closed = closure(policy.calendar, this.orders.cluster, this.now);
     if (closed) {
       this.admission.wakeAt = Math.min(this.admission.wakeAt ?? Infinity, closed.until);
+      (this.admission.closed ??= []).push(queue.commit);
       return closed.message;
     }
     if (queue.zone === undefined || queue.lane !== WORK_LANE) return undefined;

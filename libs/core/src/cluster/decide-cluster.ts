@@ -152,13 +152,14 @@ export function decideCluster(input: ClusterInput): ClusterDecision {
     rollouts[assignment.revision.commit] = summary;
     if (summary.halt && assignment.state !== 'aborted') halting.add(assignment.revision.commit);
   }
-  const { grants, refusals, wakeAt }: Admission = unreachable
+  const { grants, refusals, closed, wakeAt }: Admission = unreachable
     ? { grants: [], refusals: new Map() }
     : admit(orders, tally, halting, input.now);
   for (const [commit, refusal] of refusals) {
     const summary = rollouts[commit];
     if (!summary || grants.some((grant) => grant.commit === commit)) continue;
     summary.waiting = refusal;
+    if (closed?.includes(commit)) summary.closed = true;
     if (asksForGate(tally, commit)) summary.capped = refusal;
     // A capped gate leaves no node pending, so its rollout would not show why it waits.
     if (summary.nodes.pending === 0) summary.warnings.push(refusal);

@@ -3,9 +3,8 @@ import { type Connection, hasStatus } from '#kube';
 import { isActivePhase, type Transition } from '#model';
 import type { NodeIdentity } from '#telemetry';
 
-/** Kubernetes keeps the Events of objects that have no namespace here. */
-export const EVENT_NAMESPACE = 'default';
-export const EVENTS_PATH = `/api/v1/namespaces/${EVENT_NAMESPACE}/events`;
+/** Kubernetes keeps the Events of objects that have no namespace in `default`. */
+export const EVENTS_PATH = '/api/v1/namespaces/default/events';
 
 /** Events wait behind one another, so that they take little of a cluster's `qps` from real work. */
 const BACKLOG_LIMIT = 5000;

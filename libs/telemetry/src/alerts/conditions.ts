@@ -50,8 +50,12 @@ function clusterConditions(picture: ClusterPicture, now: number, settings: Obser
   return found;
 }
 
-/** What is wrong with a rollout as a whole. A pause, a soak and a wait for approval are all on purpose, so none is a stall. */
-function standstill(rollout: RolloutPicture, now: number, settings: ObserverSettings): Condition[] {
+/** What is wrong with a rollout as a whole. A wait that is on purpose, as for a soak or a window, is no stall. */
+function standstill(
+  rollout: RolloutPicture,
+  { clusters, now }: FleetPicture,
+  settings: ObserverSettings,
+): Condition[] {
   const { key, commit, phase, reason, waves, nodes } = rollout;
   if (phase === 'Halted')
     return [{ name: 'RolloutHalted', key, commit, summary: `${key} has halted. ${reason}` }];
@@ -59,6 +63,7 @@ function standstill(rollout: RolloutPicture, now: number, settings: ObserverSett
   if (waves.some((wave) => wave.phase === 'AwaitingApproval'))
     return [{ name: 'ApprovalWaiting', key, commit, summary: `${key}: ${reason}` }];
   if (waves.some(({ soakEndsAt = 0 }) => soakEndsAt > now)) return [];
+  if (nodes.active === 0 && clusters.some(({ report }) => report?.rollouts[commit]?.closed)) return [];
   return [
     {
       name: 'RolloutStalled',
@@ -104,14 +109,12 @@ function haltedClusters({ key, commit, phase, clusters }: RolloutPicture): Condi
     }));
 }
 
-export function conditionsOf(
-  { clusters, rollouts, now }: FleetPicture,
-  settings: ObserverSettings,
-): Condition[] {
+export function conditionsOf(picture: FleetPicture, settings: ObserverSettings): Condition[] {
+  const { clusters, rollouts, now } = picture;
   return [
     ...clusters.flatMap((cluster) => clusterConditions(cluster, now, settings)),
     ...rollouts.flatMap((rollout) => [
-      ...(rollout.current ? standstill(rollout, now, settings) : []),
+      ...(rollout.current ? standstill(rollout, picture, settings) : []),
       ...haltedClusters(rollout),
       ...clusters.flatMap((cluster) => inCluster(rollout, cluster)),
     ]),
