@@ -89,11 +89,13 @@ export const maxUnavailableHolds: Rule = (replay, complain) => ({
 const isControlPlane = ({ node }: Tracked) => 'node-role.kubernetes.io/control-plane' in node.labels;
 
 export const haltsHold: Rule = (replay, complain) => ({
-  write({ time, after: { node, state } }) {
+  write({ time, before, after: { node, state } }) {
     for (const { key, commit, at, from, to, reason } of state.last ?? []) {
       if (from !== 'Pending' || to === 'Pending' || reason !== undefined || state.active?.demand) continue;
       const limits = recentLimits(replay, time).map(({ rollouts }) => rollouts?.[commit] ?? {});
-      if (limits.every(({ held }) => held))
+      const record = before.state.records?.[key];
+      const kept = record?.at === at && record.phase === 'Done';
+      if (limits.every(({ held, aborted }) => held === true || (aborted && !kept)))
         complain(node.name, `started commit ${commit} of ${key}, which is held`);
       const forgivenAt = limits.at(-1)?.forgivenAt ?? 0;
       const degraded = inService(replay, time).filter(({ state: { records } }) => {

@@ -20,8 +20,10 @@ export interface RolloutLimits {
   degradedPerCluster?: Count;
   /** When failures were last accepted or retried. */
   forgivenAt?: number;
-  /** It is paused, halted, aborted, or not yet released to the cluster. */
+  /** It is paused, halted, or not yet released to the cluster. */
   held?: boolean;
+  /** Only a node that has finished it may work on it again, as after a reboot. */
+  aborted?: boolean;
 }
 
 /** Something that an API server stored, or that a host did. Nothing here is Drover's own account. */

@@ -96,6 +96,7 @@ const forgeries: [rule: string, message: string, ...Forgery[]][] = [
     inNodes((node) => (node.labels['node-role.kubernetes.io/control-plane'] = '')),
   ],
   ['haltsHold', 'which is held', withLimits({ held: true })],
+  ['haltsHold', 'which is held', withLimits({ aborted: true })],
   [
     'haltsHold',
     'had failed it',

@@ -6,7 +6,7 @@ import type { Store } from '../world/store.js';
 import { stormy } from '../world/weather.js';
 import { World } from '../world/world.js';
 import type { Plan, PlannedAction } from './plan.js';
-import { GATE, REBOOT_REQUIRED } from './specs.js';
+import { REBOOT_REQUIRED } from './specs.js';
 
 type HostAction = Exclude<Extract<PlannedAction, { host: string }>, { act: 'join' }>;
 
@@ -102,7 +102,7 @@ export class Performance {
         drover.start(this.backups.at(-action.steps)?.copy());
         break;
       case 'join':
-        world.join(cluster + action.host.slice(1), { ...action, taints: action.gated ? [GATE] : [] });
+        world.join(cluster + action.host.slice(1), action);
         break;
       default: {
         const host = world.api(cluster).hosts.get(action.host.slice(2));

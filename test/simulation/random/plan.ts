@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { VERBS } from '#model';
-import { condition, kindsUnderTest, LABELS, labelValue, taint } from './specs.js';
+import { condition, GATE, RUNTIME_GATE, kindsUnderTest, LABELS, labelValue, taint } from './specs.js';
 
 const CLUSTERS = ['a', 'b', 'c'] as const;
 const cluster = fc.constantFrom<string>(...CLUSTERS);
@@ -53,7 +53,10 @@ const toHosts = fc.oneof(
       does: fc.constantFrom('cordon', 'uncordon', 'reboot', 'goDown', 'comeUp', 'delete'),
     }),
   ),
-  times(3, act('join', { host, labels: nodeLabels, ready: fc.boolean(), gated: fc.boolean() })),
+  times(
+    3,
+    act('join', { host, labels: nodeLabels, ready: fc.boolean(), taints: fc.subarray([GATE, RUNTIME_GATE]) }),
+  ),
   times(3, act('report', { host, condition, status: fc.constantFrom('True', 'True', 'False') })),
   times(2, act('label', { host, key: fc.constantFrom(...LABELS), value: fc.option(labelValue) })),
   times(1, act('ignore', { host, ignored: fc.boolean() })),

@@ -144,8 +144,10 @@ export class Recovery {
     for (const key of keys) world.delete(key);
     this.seeThrough(['Complete']);
     this.expectNoHost('Drover still holds something', ({ node }) => {
-      const { claims, records, cordon } = readState(node) ?? {};
-      return cordon ?? Object.keys({ ...claims, ...records }).length;
+      const { claims = {}, records = {}, cordon } = readState(node) ?? {};
+      // What stays on a host stays on record, as facts.
+      const started = Object.values(records).some(({ phase, touched }) => touched ?? phase !== 'Pending');
+      return cordon ?? (started || Object.keys(claims).length > 0);
     });
   }
 }

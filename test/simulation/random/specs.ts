@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { withBootc } from '../../../libs/sandbox/src/nodes/bootc.js';
+import { PACKAGE_LOG } from '../../../libs/sandbox/src/nodes/packages.js';
 import type { Host } from '../world/host.js';
 
 /** Few names and values, so that resources often meet on one node and one key. */
@@ -10,8 +11,9 @@ export const taint = fc.record({
   value: labelValue,
   effect: fc.constant('NoSchedule'),
 });
-/** The taint that nodes may join with, and the conditions that readiness rules follow. */
+/** The taints that nodes may join with, and the conditions that readiness rules follow. */
 export const GATE = { key: 'example.com/not-ready', effect: 'NoSchedule' };
+export const RUNTIME_GATE = { key: 'nodewright.nvidia.com', value: 'runtime-required', effect: 'NoSchedule' };
 export const condition = fc.constantFrom('NetworkReady', 'StorageReady');
 export const REBOOT_REQUIRED = '/var/run/reboot-required';
 
@@ -62,6 +64,15 @@ const shared = {
 const digest = (digit: string) => `sha256:${digit.repeat(64)}`;
 const image = (digit: string) => ({ ref: `registry.example.com/os@${digest(digit)}` });
 
+const flag = rarely(fc.constant(true));
+const hostPackage = fc.record({
+  image: fc.constant('registry.example.com/agent'),
+  version: fc.constantFrom('1.0.0', '1.0.0', '2.0.0'),
+  interrupt: sometimes(fc.constantFrom({ type: 'reboot' }, { type: 'service', services: ['containerd'] })),
+  configMap: sometimes(fc.record({ mode: labelValue })),
+  uninstall: sometimes(fc.record({ enabled: fc.constant(true), apply: flag })),
+});
+
 /** How the seeded simulation exercises one kind. */
 export interface KindUnderTest {
   names: string[];
@@ -107,6 +118,26 @@ export const kindsUnderTest: Record<string, KindUnderTest> = {
     }),
     last: () => ({ image: image('f') }),
     has: (host) => withBootc(host, ({ booted }) => booted.digest === digest('f')),
+  },
+  PackageSet: {
+    names: ['base', 'extra'],
+    spec: fc
+      .record({
+        ...shared,
+        packages: fc.record({ agent: hostPackage }),
+        reapplyOnReboot: flag,
+        gates: fc.nat(5),
+      })
+      .map(({ gates, ...spec }) => ({
+        ...spec,
+        runtimeRequired: gates > 2,
+        autoTaintNewNodes: gates === 4,
+        runtimeRequiredCordonAfter: gates === 5,
+      })),
+    last: (name) => ({
+      packages: { agent: { image: 'registry.example.com/agent', version: `9.0.0-${name}` } },
+    }),
+    has: (host, name) => host.files.get(PACKAGE_LOG)?.includes(`agent 9.0.0-${name}`) ?? false,
   },
   ReadinessRule: {
     names: ['network', 'storage'],

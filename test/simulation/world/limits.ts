@@ -9,7 +9,7 @@ function isHeld(fleet: Fleet, cluster: Cluster, rollout: Rollout): boolean {
   const { state = 'unreleased', halt } = rollout.clusters[cluster.name] ?? {};
   const paused = rollout === fleet.current(rollout.key) && rollout.pausedBy !== undefined;
   const stopped = Boolean(fleet.pausedBy ?? rollout.halt ?? halt) || cluster.paused || paused;
-  return stopped || rollout.state === 'aborted' || (rollout.state === 'running' && state === 'unreleased');
+  return (stopped && rollout.state !== 'aborted') || (rollout.state === 'running' && state === 'unreleased');
 }
 
 /** What users have allowed in a cluster, for its history. */
@@ -22,6 +22,7 @@ export function limitsOf(fleet: Fleet, cluster: Cluster, forgiven: ReadonlyMap<s
       maxNodes: groups.length > 0 ? undefined : maxNodes,
       degradedPerCluster: halt.degradedPerCluster,
       forgivenAt: forgiven.get(rollout.key),
+      aborted: rollout.state === 'aborted' && fleet.revision(rollout).action !== 'delete',
       held: isHeld(fleet, cluster, rollout),
     };
   }
