@@ -54,6 +54,12 @@ export default {
       from: { path: '^libs/(core|kinds)/src/' },
       to: { dependencyTypes: ['core'], pathNot: '^(node:)?(crypto|util)$' },
     },
+    {
+      // The dashboard is bundled, and all else runs on what an install brings.
+      name: 'installed-with-the-package',
+      from: { path: '^(apps|libs)/[^/]+/src/', pathNot: '^apps/dashboard/' },
+      to: { dependencyTypes: ['npm-dev', 'npm-no-pkg'], dependencyTypesNot: ['type-only', 'npm'] },
+    },
     { name: 'no-cycles', from: {}, to: { circular: true, viaOnly: { dependencyTypesNot: ['type-only'] } } },
     { name: 'resolvable', from: {}, to: { couldNotResolve: true } },
   ].map((rule) => ({ severity: 'error', ...rule })),

@@ -56,7 +56,8 @@ function checked<Value>(file: string, schema: z.ZodType<Value>, value: unknown):
 
 function readKubeconfig(source: string, file: string) {
   const documents = readDocuments(source, file);
-  if (documents.length === 0) throw new DroverError('invalid', `${file}: is empty, and so is no kubeconfig.`);
+  if (documents.length === 0)
+    throw new DroverError('invalid', `${file}: is not a valid kubeconfig: it is empty.`);
   if (documents.length > 1)
     throw new DroverError('invalid', `${file}: holds several documents, and a kubeconfig is one.`);
   return checked(file, Kubeconfig, documents[0]?.value);
