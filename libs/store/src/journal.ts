@@ -5,6 +5,8 @@ import { type Command, type Database, key } from './database.js';
 export const JOURNAL_LIMITS = { fleet: 100_000, audit: 100_000, node: 40 };
 const NODE_JOURNAL_SECONDS = 30 * 24 * 3600;
 
+const DELETED_NODE_SECONDS = 5 * 60;
+
 const FLEET = key('journal');
 const AUDIT = key('audit');
 const nodeJournal = (cluster: string, node: string) => key('journal', cluster, node);
@@ -26,6 +28,13 @@ export function appending(entry: JournalEntry): Command[] {
   }
   return commands;
 }
+
+/** Where nodes come and go by the thousand, the journals of those that have gone would fill Redis. */
+export const expiring = (cluster: string, node: string): Command => [
+  'EXPIRE',
+  nodeJournal(cluster, node),
+  DELETED_NODE_SECONDS,
+];
 
 export class Journal {
   constructor(private readonly database: Database) {}

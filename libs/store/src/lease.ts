@@ -3,7 +3,7 @@ import type { ClusterReport, ClusterSummary, Grant, JournalEntry, NodeReport, Ta
 import { clusterKeys, outputKey, PULSES, SUMMARIES } from './cluster-keys.js';
 import { type Snapshot, unchangedSince } from './control-store.js';
 import { type Command, type Database, type Guard, parsed } from './database.js';
-import { appending } from './journal.js';
+import { appending, expiring } from './journal.js';
 
 export type Pulse = Pick<ClusterReport, 'reportedAt' | 'seenAt'>;
 
@@ -114,6 +114,8 @@ export class Lease {
           : [
               ['HDEL', keys.reports, id],
               ['ZREM', keys.ids, id],
+              // An entry in this same write, such as for a node lost at work, gives the journal its full life again.
+              expiring(this.cluster, id),
             ],
       ),
       ...[...launched].map(([node, pod]): Command =>

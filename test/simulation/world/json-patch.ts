@@ -20,7 +20,7 @@ const documentOf = (node: Node) => ({
 });
 
 /** As in Kubernetes, a test against `null` holds for an absent key, but not under an absent parent. */
-function perform(document: Container, { op, path, value }: PatchOperation): boolean {
+export function perform(document: Container, { op, path, value }: PatchOperation): boolean {
   const keys = path
     .split('/')
     .slice(1)

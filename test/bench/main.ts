@@ -1,0 +1,31 @@
+import { Argument, program } from 'commander';
+import { growth, hangingCluster, largeFleet, soak, threeWaves } from './fleet.js';
+import { oneCluster } from './one-cluster.js';
+
+const BENCHMARKS = {
+  'one-cluster': oneCluster,
+  'large-fleet': largeFleet,
+  waves: threeWaves,
+  growth,
+  hang: hangingCluster,
+  soak,
+};
+type Name = keyof typeof BENCHMARKS;
+
+const names = Object.keys(BENCHMARKS) as Name[];
+const chosen = new Argument('[name...]', 'which to run').choices(names).default(
+  names.filter((name) => name !== 'soak'),
+  'all but the soak',
+);
+
+await program
+  .name('npm run bench --')
+  .addArgument(chosen)
+  .action(async (wanted: Name[]) => {
+    console.log('| Work | Target | Measured | Met |\n| --- | --- | --- | --- |');
+    for (const name of wanted) {
+      for (const { work, target, measured, met } of await BENCHMARKS[name]())
+        console.log(`| ${work} | ${target} | ${measured} | ${met ? 'yes' : 'no'} |`);
+    }
+  })
+  .parseAsync();
