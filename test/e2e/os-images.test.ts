@@ -1,6 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { TASK_NAMESPACE } from '#model';
 import { withBootc } from '#sandbox';
+import { Database, takeTurn } from '#store';
 import { change, eventually, expectSafeHistory, useStack } from '../support/index.js';
 import { createPullSecret, grantPullSecret, PULL_SECRET as pullSecretRef } from '../support/pull-secret.js';
 
@@ -66,4 +67,16 @@ test('a BootcNodePool waits for its pull secret, and then rolls out with hard an
   expect(JSON.stringify(pods) + drover.logs + (await said())).not.toMatch(
     new RegExp(`${btoa('robot:hunter22')}|${btoa(CONFIG)}`),
   );
+});
+
+test('of the replicas that would look tags up, one a round gets the turn', async () => {
+  const replicas = await Promise.all(
+    [1, 2, 3].map(() => Database.open({ url: stack.redis.url }, () => undefined)),
+  );
+  try {
+    const turns = await Promise.all(replicas.map((database) => takeTurn(database, 'tags', 600_000)));
+    expect(turns.filter(Boolean)).toHaveLength(1);
+  } finally {
+    for (const database of replicas) database.close();
+  }
 });

@@ -64,7 +64,10 @@ function withdraw(subject: Subject): void {
     return;
   }
   // The rival will change the host, so what this resource knows of it must not be trusted if the node comes back.
-  if (subject.rival && held && !subject.step(held)) return forget(subject, held, 'withdrawn');
+  if (subject.rival && held && !subject.step(held)) {
+    forget(subject, held, 'withdrawn');
+    return;
+  }
   const relabelled = held && !subject.selectedBy(held) ? held : undefined;
   const revision = takesEffectAtOnce(current.revision) ? current.revision : relabelled;
   if (revision && !subject.step(revision)) finish(subject, revision, subject.demand(revision));
