@@ -120,6 +120,26 @@ test('two rollouts that would wait for each other do not: one excuses its nodes 
   expect(world.hosts((host) => host.reboots === 1 && host.node.labels.tier === 'new')).toHaveLength(4);
 });
 
+test('nor do they when one of them waits for a place under maxClusters that it had before', () => {
+  const world = fleetOf({
+    a: { nodes: 1, paused: true },
+    b: { nodes: 2, labels: { ring: 'b' }, paused: true },
+  });
+  // In a the reboot comes first, and in b the patch, which has the place of commit 1 there.
+  world.apply(tier('old', { clusters: where({ ring: 'b' }) }) + manifest(KERNEL));
+  world.apply(tier('new'));
+  world.steer('pause', TIER);
+  world.setCluster('a', { paused: false });
+  world.runUntil(() => world.transcript().join().includes('a #2 ClusterReleased'));
+  world.setCluster('a', { paused: true });
+  world.setCluster('b', { paused: false });
+  world.settle();
+  world.setCluster('a', { paused: false });
+  world.steer('resume', TIER);
+  world.settle();
+  expect([world.status(KERNEL).phase, world.status(TIER).phase]).toEqual(['Complete', 'Complete']);
+});
+
 test('a node that a commit has undone does not go back to the commit before', () => {
   const world = fleetOf({ eu: { nodes: { a: { pool: 'x' }, b: {} } } });
   world.apply(tier('one'));

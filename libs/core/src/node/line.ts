@@ -164,7 +164,9 @@ function catchesUp({ subject, assignment, revision }: Entry): boolean {
 
 function behind(entry: Entry, { revision, assignment }: Entry): Verdict {
   const change = `commit ${revision.commit} (${revision.key})`;
-  if (!assignment.released && entry.subject.order.awaitedBy.includes(revision.commit)) {
+  // A cluster that has lost its place under `maxClusters` waits for the others as an unreleased one does.
+  const awaitsWave = !assignment.released || assignment.progress.state === 'parked';
+  if (awaitsWave && entry.subject.order.awaitedBy.includes(revision.commit)) {
     return excused(
       'MutualWait',
       `It is behind ${change}, whose rollout is waiting for this one. It will catch up afterwards.`,
@@ -173,7 +175,7 @@ function behind(entry: Entry, { revision, assignment }: Entry): Verdict {
   return {
     ...pending('Behind', `It is behind ${change}.`),
     behind: revision.commit,
-    behindWave: !assignment.released || undefined,
+    behindWave: awaitsWave || undefined,
   };
 }
 
