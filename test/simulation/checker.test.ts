@@ -8,7 +8,7 @@ import { World } from './world/world.js';
 /** A sound history, in which two nodes are labelled twice and rebooted, and the label is then taken back. */
 function soundHistory(): Recorded[] {
   const world = new World({ eu: { nodes: { n1: { tier: 'old' }, n2: {} } } });
-  world.host('eu/n1').workloads.add('web');
+  for (const path of world.hosts()) world.host(path).workloads.add('web');
   world.run('1m');
   for (const text of [
     manifest('NodePatch/tier', { labels: { tier: 'a' } }),
