@@ -62,8 +62,6 @@ export class Rig {
       DROVER_ADMIN_TOKEN: token,
       DROVER_RATE_LIMIT: '100000',
       OTEL_EXPORTER_OTLP_TRACES_ENDPOINT: `${url}/v1/traces`,
-      // For a profile, set this to --cpu-prof and the like.
-      NODE_OPTIONS: process.env.DROVER_BENCH_NODE_OPTIONS,
     };
     const drover = new Drover({ port: await freePort(), dataDir, token, env });
     try {
