@@ -14,7 +14,7 @@ import {
 
 const SECRET = 'a secret of some length';
 
-const stack = useStack({ clusters: ['eu', 'us'] });
+const stack = useStack({ clusters: ['eu', 'us'], reuseServer: true });
 let hooks: Receiver;
 beforeEach(async () => void (hooks = await Receiver.start()));
 afterEach(() => hooks.stop());
@@ -160,6 +160,22 @@ test('the stream and the alerts keep to the clusters of a token, and the stream 
   await eventually(() => limited.ended);
   expect(limited.text).toMatch(/event: end\ndata: .*not valid/);
   expect(whole.ended).toBe(false);
+});
+
+test('a node whose failure message has characters that JSON encoders disagree on can still be written', async () => {
+  const { eu } = stack.clusters;
+  const [host] = await eu.nodes.addMany(1, {
+    behaviour: { failTask: 'a && b <c> \u2028 é 😀 \x7f \b \ud800 "d" \\ /' },
+  });
+  const drover = await stack.serve();
+  await drover.addCluster(eu);
+  await drover.apply(reboot('kernel'));
+  await drover.until('Reboot/kernel', 'Halted');
+  host?.behave({ failTask: undefined });
+  await drover.verb('Reboot/kernel', 'retry');
+  await drover.verb('Reboot/kernel', 'resume');
+  await drover.until('Reboot/kernel', 'Complete');
+  expect(eu.reboots).toEqual([1]);
 });
 
 test('a node gets one Kubernetes Event for host work or its failure, and none for a label', async () => {

@@ -67,6 +67,16 @@ export class KubeError extends Error {
 export const hasStatus = (error: unknown, ...statuses: number[]): error is KubeError =>
   error instanceof KubeError && statuses.includes(error.status);
 
+/**
+ * Escapes what Go's encoder does. The API server runs a JSON Patch `test` on the encoded bytes, so a value with a
+ * plain `<`, as in a task's error message, would never equal itself.
+ */
+const encode = (body: unknown) =>
+  JSON.stringify(body).replace(
+    /[<>&\u2028\u2029]/g,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
+
 const LONGEST_RETRY_AFTER = 60;
 
 async function refusal(
@@ -148,7 +158,7 @@ export class Connection {
           accept: 'application/json, */*',
           'content-type': contentType,
         },
-        body: body === undefined ? undefined : JSON.stringify(body),
+        body: body === undefined ? undefined : encode(body),
       });
       record.status = response.statusCode;
       if (response.statusCode === 401) this.endpoint.token?.refused();

@@ -32,7 +32,10 @@ export class NodeEvents {
   tell(node: NodeIdentity, transition: Transition): void {
     const told = worthTelling(transition);
     if (!told) return;
-    if (this.backlog >= BACKLOG_LIMIT) return this.dropped('too many are waiting');
+    if (this.backlog >= BACKLOG_LIMIT) {
+      this.dropped('too many are waiting');
+      return;
+    }
     const [type, reason, text] = told;
     const time = new Date(transition.time);
     const body = {
