@@ -6,8 +6,11 @@ export type NodePhase = z.infer<typeof NodePhase>;
 
 export const isActivePhase = (phase: NodePhase): boolean => ACTIVE_PHASES.some((active) => active === phase);
 
+/** A kubelet can write its own node's annotations, and a time that no date can hold must not reach a message or a span. */
+const Time = z.int().min(0).max(Date.UTC(9999, 0));
+
 /** Commit numbers start again if the store is lost, so a node tells commits apart, and orders them, by `at`. */
-const revision = { uid: z.string(), commit: z.int(), at: z.int() };
+const revision = { uid: z.string(), commit: z.int(), at: Time };
 
 /** Written before the pod that carries it out, so that no crash can lose or repeat host work. */
 const Intent = z.object({
@@ -20,9 +23,9 @@ const Intent = z.object({
   /** What the kind needs to make sense of the result. */
   memo: z.unknown().optional(),
   /** A repeated attempt waits until then. */
-  notBefore: z.int().optional(),
+  notBefore: Time.optional(),
   /** A pod that still cannot start by then has failed. */
-  startBy: z.int(),
+  startBy: Time,
   attempts: z.int().optional(),
 });
 export type Intent = z.infer<typeof Intent>;
@@ -38,8 +41,8 @@ const ActiveChange = z.object({
   /** Set when the change undoes the resource. */
   demand: z.enum(['withdrawn', 'deleted']).optional(),
   phase: z.enum(ACTIVE_PHASES),
-  since: z.int(),
-  deadline: z.int(),
+  since: Time,
+  deadline: Time,
   /** Absent on a node that waits for its pods uncordoned, and on one that came back late and may only verify. */
   place: Place.optional(),
   touched: z.boolean().optional(),
@@ -48,7 +51,7 @@ const ActiveChange = z.object({
   /** The node was gated and not Ready when the change began, so the change does not wait for it to be. */
   unready: z.boolean().optional(),
   /** When this change's drain began. */
-  cordonedAt: z.int().optional(),
+  cordonedAt: Time.optional(),
   /** The drain timed out, and the pods that are left are being deleted. */
   forced: z.boolean().optional(),
   drained: z.boolean().optional(),
@@ -57,7 +60,7 @@ const ActiveChange = z.object({
   agreed: z.array(z.string()).optional(),
   rebooted: z.enum(['hard', 'soft']).optional(),
   intent: Intent.optional(),
-  readySince: z.int().optional(),
+  readySince: Time.optional(),
 });
 export type ActiveChange = z.infer<typeof ActiveChange>;
 
@@ -74,7 +77,7 @@ const ChangeRecord = z.object({
   /** The node was Ready when it finished, so it is blamed if it stops being so before its wave ends. */
   watched: z.boolean().optional(),
   /** The write that degraded the node, which tells this failure from a later one, and its time. */
-  failure: z.object({ seq: z.int(), at: z.int() }).optional(),
+  failure: z.object({ seq: z.int(), at: Time }).optional(),
   /** Failures in a row, for the back-off on new nodes. */
   failures: z.int().optional(),
   /** A reboot that timed out, kept so that a late return is recognised. */
@@ -95,9 +98,9 @@ export const Transition = z.object({
   key: z.string(),
   from: NodePhase,
   to: NodePhase,
-  time: z.int(),
+  time: Time,
   /** When the phase that ends here began. */
-  since: z.int().optional(),
+  since: Time.optional(),
   reason: z.string().optional(),
   message: z.string().optional(),
 });

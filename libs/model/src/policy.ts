@@ -8,6 +8,11 @@ export const LAST_WAVE = 'remaining';
 /** The wave of a rollout that declares none. */
 export const ONLY_WAVE = 'all';
 
+export const waveNames = (declared: readonly { name: string }[]): string[] => [
+  ...declared.map(({ name }) => name),
+  declared.length > 0 ? LAST_WAVE : ONLY_WAVE,
+];
+
 const Wave = fields({
   name: Name.refine((name) => name !== LAST_WAVE, 'is reserved for the clusters that no wave selects'),
   clusters: Selector.describe('A cluster belongs to the first wave that selects it.'),
@@ -170,7 +175,7 @@ function checkGateWaves(
   { gates = [], waves = [] }: z.infer<z.ZodObject<typeof settingFields>>,
   context: z.RefinementCtx,
 ): void {
-  const names = [...waves.map(({ name }) => name), waves.length > 0 ? LAST_WAVE : ONLY_WAVE];
+  const names = waveNames(waves);
   gates.forEach((gate, index) => {
     const unknown = gate.waves?.find((name) => !names.includes(name));
     if (unknown)

@@ -128,6 +128,8 @@ export interface RolloutSummary {
   waitsFor: number[];
   /** Why pending nodes are not being admitted. */
   waiting?: string;
+  /** By the digest of a queue: why its nodes are not, where that is something else. */
+  waitingIn?: Record<string, string>;
   /** They wait for the calendar. */
   closed?: boolean;
   /** Why failing nodes are left without their taint. */

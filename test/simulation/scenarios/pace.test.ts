@@ -79,7 +79,8 @@ test('spreadBy finishes one zone before it begins the next', () => {
   const world = fleetOf({ eu: { nodes, maxUnavailable: '100%' } });
   world.apply(reboot({ maxNodes: 2, spreadBy: 'zone' }));
   world.run('10s');
-  expect(world.explain('eu/n1')).toContain('maxNodes is 2');
+  expect(world.explain('eu/n5')).toContain('maxNodes is 2');
+  expect(world.explain('eu/n1')).toContain('zone=a go first');
   const zones: string[] = [];
   world.runUntil(() => {
     const atWork = [...new Set(world.hosts(phaseOf).map((path) => world.host(path).node.labels.zone))].join(

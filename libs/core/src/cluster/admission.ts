@@ -2,18 +2,21 @@ import { type Grant, WORK_LANE } from '#model';
 import { RANKS } from '../node/request.js';
 import { listed } from '../words.js';
 import { assignmentFor, type Budget, budgetsFor, usedByOthers } from './budgets.js';
-import { closure } from './calendar.js';
+import { closure, goesAnyTime } from './calendar.js';
 import type { Assignment, ClusterOrders } from './orders.js';
 import type { Queue, Tally } from './tally.js';
 
 export interface Admission {
   grants: Grant[];
-  /** By commit: why nodes that asked for a place were not given one. */
-  refusals: Map<number, string>;
+  /** By commit, in the order of their turns: the queues that were not all admitted, and why. */
+  refusals: Map<number, [Queue, why: string][]>;
   /** The commits that wait for a maintenance window to open, or a freeze to end. */
   closed?: number[];
   wakeAt?: number;
 }
+
+/** They travel in the cluster's summary, and `spreadBy` can make a queue of every node. */
+const REFUSALS_KEPT = 50;
 
 function* concat(...parts: Iterable<string>[]): Generator<string> {
   for (const part of parts) yield* part;
@@ -56,9 +59,9 @@ class Round {
     return taken;
   }
 
-  /** A node that is not yet in service disturbs nothing, so neither the calendar nor the zones hold it. */
+  /** Why the calendar or the zones hold the whole queue, if they do. */
   private barred(queue: Queue, { policy }: Assignment): string | undefined {
-    if (queue.gate || queue.isNew || queue.finishing) return undefined;
+    if (goesAnyTime(queue, queue.isNew)) return undefined;
     const closed = closure(policy.calendar, this.orders.cluster, this.now);
     if (closed) {
       this.admission.wakeAt = Math.min(this.admission.wakeAt ?? Infinity, closed.until);
@@ -115,7 +118,8 @@ export function admit(
       continue;
     if (halting.has(queue.commit) && !queue.gate) continue;
     const refusal = round.serve(id, queue, assignment);
-    if (refusal && !refusals.has(queue.commit)) refusals.set(queue.commit, refusal);
+    const known = refusals.get(queue.commit) ?? [];
+    if (refusal && known.length < REFUSALS_KEPT) refusals.set(queue.commit, [...known, [queue, refusal]]);
   }
   return round.admission;
 }

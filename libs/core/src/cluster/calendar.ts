@@ -1,4 +1,4 @@
-import { type Calendar, millis, nextTime } from '#model';
+import { type Calendar, millis, nextTime, type PlaceRequest } from '#model';
 import { moment } from '../words.js';
 
 export interface Closure {
@@ -26,6 +26,10 @@ function closureOf({ windows, freezes = [] }: Calendar, whose: string, now: numb
     ? undefined
     : { until, message: `The maintenance window of ${whose} is closed until ${moment(until)}.` };
 }
+
+/** Gates act at once and begun work is finished. A node that is not yet in service disturbs nothing. */
+export const goesAnyTime = ({ gate, finishing }: PlaceRequest, isNew: boolean): boolean =>
+  isNew || Boolean(gate ?? finishing);
 
 /** Why no node may be admitted at this time, if none may. */
 export const closure = (policy: Calendar, cluster: Calendar, now: number): Closure | undefined =>

@@ -6,6 +6,7 @@ import {
   type RolloutSummary,
   type Standing,
 } from '#model';
+import { digest } from '../digest.js';
 import { QUEUED } from '../node/line.js';
 import { listed, plural } from '../words.js';
 import { type Admission, admit } from './admission.js';
@@ -155,10 +156,13 @@ export function decideCluster(input: ClusterInput): ClusterDecision {
   const { grants, refusals, closed, wakeAt }: Admission = unreachable
     ? { grants: [], refusals: new Map() }
     : admit(orders, tally, halting, input.now);
-  for (const [commit, refusal] of refusals) {
-    const summary = rollouts[commit];
-    if (!summary || grants.some((grant) => grant.commit === commit)) continue;
+  for (const [commit, queues] of refusals) {
+    const [summary, refusal] = [rollouts[commit], queues[0]?.[1]];
+    if (!summary || !refusal || grants.some((grant) => grant.commit === commit)) continue;
     summary.waiting = refusal;
+    summary.waitingIn = Object.fromEntries(
+      queues.flatMap(([queue, why]) => (why === refusal ? [] : [[digest(queue), why]])),
+    );
     if (closed?.includes(commit)) summary.closed = true;
     if (asksForGate(tally, commit)) summary.capped = refusal;
     // A capped gate leaves no node pending, so its rollout would not show why it waits.

@@ -74,7 +74,7 @@ function holdOf(fleet: Fleet, cluster: Cluster, rollout: Rollout, wave: string):
   if (still || rollout.state === 'ended' || state === 'running' || state === 'finished') return still;
   const message =
     state === 'parked'
-      ? 'waits for a place under maxClusters'
+      ? `waits for its next turn in wave ${wave}`
       : `is in wave ${wave}, and is not released yet`;
   return { reason: 'WaitingForWave', message: `Cluster ${cluster.name} ${message}.` };
 }

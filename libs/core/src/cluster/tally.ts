@@ -17,6 +17,12 @@ export interface Queue extends PlaceRequest {
   isNew: boolean;
 }
 
+export const queueOf = (request: PlaceRequest, { controlPlane, isNew }: NodeReport): Queue => ({
+  ...request,
+  controlPlane,
+  isNew,
+});
+
 type Tag = readonly [group: string, value: string];
 
 const NONE: ReadonlySet<string> = new Set();
@@ -79,9 +85,7 @@ function tagsOf(report: NodeReport, grant: Grant | undefined): Tag[] {
       if (place.lane === WORK_LANE && place.zone !== undefined) tags.push([`${place.key}:zone`, place.zone]);
     }
   }
-  if (!grant)
-    for (const request of requests)
-      tags.push(['queue', JSON.stringify({ ...request, controlPlane, isNew } satisfies Queue)]);
+  if (!grant) for (const request of requests) tags.push(['queue', JSON.stringify(queueOf(request, report))]);
   for (const { key = '', message } of warnings) tags.push([`${key}:warning`, message]);
   return tags;
 }

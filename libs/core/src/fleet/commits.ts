@@ -11,6 +11,7 @@ import {
   type Rollout,
   type RolloutSettings,
   selects,
+  waveNames,
 } from '#model';
 import { digest, same } from '../digest.js';
 import { putCluster } from './clusters.js';
@@ -113,6 +114,26 @@ function checkSettings(fleet: Fleet, resource: Resource, targets: readonly strin
       'invalid',
       `${keyOf(resource)} has onHalt: rollback, but a ${resource.kind} cannot be undone.`,
     );
+  }
+}
+
+/** A gate and its waves can come from two manifests, and one that names no real wave would never be checked. */
+function requireGatedWaves(fleet: Fleet, applied: ReadonlySet<string>): void {
+  for (const key of fleet.lineages.keys()) {
+    const rollout = fleet.current(key);
+    const named = policyNamedBy(fleet.headSpec(rollout).rollout);
+    if (!named || !fleet.live(key) || !(applied.has(key) || applied.has(resourceKey('RolloutPolicy', named))))
+      continue;
+    const { gates, waves } = fleet.policy(rollout);
+    const names = waveNames(waves);
+    for (const gate of gates) {
+      const unknown = gate.waves?.find((name) => !names.includes(name));
+      if (unknown === undefined) continue;
+      throw new DroverError(
+        'invalid',
+        `${key} has the gate "${gate.name}" for the wave "${unknown}", but with RolloutPolicy/${named} its waves are ${names.join(', ')}.`,
+      );
+    }
   }
 }
 
@@ -233,7 +254,9 @@ export function apply(
       warnings.push(`${keyOf(resource)} selects no registered cluster.`);
     }
   }
-  if (options.prune) results.push(...prune(transaction, new Set(resources.map(keyOf)), options, warnings));
+  const applied = new Set(resources.map(keyOf));
+  if (options.prune) results.push(...prune(transaction, applied, options, warnings));
+  requireGatedWaves(transaction.fleet, applied);
   return { results, warnings };
 }
 

@@ -5,7 +5,7 @@ import type { Policy } from '../fleet/policy.js';
 import type { Demand, Step } from '../kind.js';
 import { span } from '../words.js';
 import type { Draft } from './draft.js';
-import { consult } from './hooks.js';
+import { awaitsReturn, consult } from './hooks.js';
 import { degrade, finish, setAside, stepBack } from './outcome.js';
 import { stamp, type Subject } from './subject.js';
 import { followTask, podName, timeoutOf } from './task.js';
@@ -193,7 +193,9 @@ export class ChangeRun {
   private verify(): void {
     const { draft, active, policy, subject } = this;
     const settle = active.unready ? 0 : policy.settle;
-    if (subject.kind.marks && settle > 0 && this.demand === 'wanted' && !active.touched) this.touch();
+    const returning = awaitsReturn(subject, this.revision, policy);
+    const checked = returning || (subject.kind.marks !== undefined && settle > 0);
+    if (checked && this.demand === 'wanted' && !active.touched) this.touch();
     if (!active.touched || this.demand === 'withdrawn') {
       // No host was changed, so there is nothing to wait for, and a change that just began goes straight to Done.
       if (this.from) delete draft.state.active;
@@ -217,7 +219,7 @@ export class ChangeRun {
         `The node stopped being Ready ${span(draft.now - active.readySince)} after the change.`,
       );
     } else if (active.asking || draft.reached(active.deadline)) {
-      const returned = active.cordonedAt !== undefined || active.rebooted !== undefined;
+      const returned = returning || active.cordonedAt !== undefined || active.rebooted !== undefined;
       if (!returned || consult(this, 'afterReturn')) this.complete();
     }
   }

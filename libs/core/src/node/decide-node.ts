@@ -1,4 +1,5 @@
 import type { NodeReport, NodeState, NodeWrite, TaskPod, Transition } from '#model';
+import { closure, goesAnyTime } from '../cluster/calendar.js';
 import { isSkipped } from '../cluster/orders.js';
 import type { Revision } from '../fleet/fleet.js';
 import { ChangeRun } from './change.js';
@@ -29,6 +30,13 @@ export interface NodeDecision extends Effects {
 export const hasWork = ({ write, launch, drain, hook, spent }: NodeDecision): boolean =>
   Boolean(write ?? launch ?? drain ?? hook) || spent.length > 0;
 
+/** A wait for pods disturbs nothing, and would never expire if it began again each time that a window opened. */
+const outlastsHold = ({ active, order: { current } }: Subject, revision: Revision): boolean =>
+  active?.phase === 'WaitingForPods' &&
+  !active.place &&
+  current.revision === revision &&
+  current.hold?.reason === 'WaitingForWave';
+
 /** Why a change that has not touched the host must give up its place, if it must. */
 function reasonToYield(
   subject: Subject,
@@ -36,13 +44,16 @@ function reasonToYield(
   line: Line,
 ): { reason: string; message: string } | undefined {
   const { goal, draft, order, active } = subject;
+  const assignment = goal?.revision === revision ? goal.assignment : order.current;
   const because = (reason: string, message: string) => ({ reason, message });
-  if (goal?.revision !== revision)
-    return order.current.hold ?? because('Replaced', 'The commit no longer applies to the node.');
-  if (goal.hold) return goal.hold;
+  if (!outlastsHold(subject, revision)) {
+    if (goal?.revision !== revision)
+      return order.current.hold ?? because('Replaced', 'The commit no longer applies to the node.');
+    if (goal.hold) return goal.hold;
+  }
   if (subject.demand(revision) !== (active?.demand ?? 'wanted'))
     return because('Unselected', 'The node is no longer selected.');
-  if (subject.ignored || isBeingRemoved(draft.node) || isSkipped(goal.assignment, draft.node.name))
+  if (subject.ignored || isBeingRemoved(draft.node) || isSkipped(assignment, draft.node.name))
     return because('Excused', 'The node is to be left out.');
   if (!draft.ready && !active?.unready)
     return because('NodeDown', 'The node stopped being Ready before its host was touched.');
@@ -91,7 +102,11 @@ function startChange(draft: Draft, subjects: readonly Subject[]): Line {
     return line;
   }
   if (!grant || grant.withdrawn) return line;
-  const { key, commit, lane, cordon, needsRoom } = requestFor(head);
+  const request = requestFor(head);
+  const { key, commit, lane, cordon, needsRoom } = request;
+  // A grant can wait out an outage, and the window in which it was given may have closed.
+  const closed = closure(head.assignment.policy.calendar, draft.input.orders.cluster, draft.now);
+  if (closed && !goesAnyTime(request, draft.isNew)) return line;
   const granted =
     grant.key === key && grant.commit === commit && grant.lane === lane && grant.cordon === cordon;
   if (granted && (grant.needsRoom || !needsRoom)) {

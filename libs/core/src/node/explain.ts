@@ -5,6 +5,8 @@ import {
   type RolloutStatus,
   type Standing,
 } from '#model';
+import { queueOf } from '../cluster/tally.js';
+import { digest } from '../digest.js';
 import { unreachable } from '../rollout/waves.js';
 import { QUEUED } from './line.js';
 
@@ -17,6 +19,16 @@ function foremost(standings: readonly Standing[]): Standing | undefined {
     ({ phase }) => phase !== 'Done',
   ];
   return interests.map((interest) => standings.find(interest)).find(Boolean);
+}
+
+function refusalOf(
+  report: NodeReport,
+  commit: number,
+  cluster: ClusterReport | undefined,
+): string | undefined {
+  const { waiting, waitingIn } = cluster?.rollouts[commit] ?? {};
+  const request = report.requests.find((each) => each.commit === commit && !each.gate);
+  return (request && waitingIn?.[digest(queueOf(request, report))]) ?? waiting;
 }
 
 const lowerFirst = (text: string) => text.replace(/^[A-Z](?![A-Z])/, (letter) => letter.toLowerCase());
@@ -40,7 +52,7 @@ export function explainNode(
   }
   const { key, commit, phase, reason, message = '' } = standing;
   let why = message;
-  if (reason === QUEUED) why = cluster?.rollouts[commit]?.waiting ?? message;
+  if (reason === QUEUED) why = refusalOf(report, commit, cluster) ?? message;
   if (reason === 'WaitingForWave') why = `${message} ${rolloutOf(key).reason}`;
   const named = phase === 'Degraded' || phase === 'Excused' ? ` (${reason ?? ''})` : '';
   return `${report.name} is ${phase}${named} in ${key}, commit ${commit}: ${why

@@ -1,5 +1,8 @@
 import type { Answer, HookName } from '#model';
+import type { Revision } from '../fleet/fleet.js';
+import type { Policy } from '../fleet/policy.js';
 import type { ChangeRun } from './change.js';
+import type { Subject } from './subject.js';
 
 /** Asks the engine to call a hook about the node. */
 export interface HookCall {
@@ -16,6 +19,10 @@ export interface HookAnswer extends Answer {
 
 export const VETOED = 'Vetoed';
 const ASK_AGAIN = 5000;
+
+/** A node that a failure left cordoned may need no more work, but returns to service only if its hook agrees. */
+export const awaitsReturn = (subject: Subject, revision: Revision, { hooks }: Policy): boolean =>
+  hooks.afterReturn !== undefined && subject.draft.holdsCordon(subject.key) && subject.wantedBy(revision);
 
 /** Returns whether the hook has agreed, or there is none. An error holds the node until the deadline, and never lets it pass. */
 export function consult(run: ChangeRun, hook: HookName): boolean {

@@ -5,6 +5,7 @@ import type { Step } from '../kind.js';
 
 import type { Draft } from './draft.js';
 import { isBeingRemoved } from './holding.js';
+import { awaitsReturn } from './hooks.js';
 import type { Goal, Subject } from './subject.js';
 import { failureId, fellOver, isForgiven } from './upkeep.js';
 
@@ -123,7 +124,12 @@ function entryFor(subject: Subject, goal: Goal): Entry {
     subject,
     step,
     verdict,
-    free: verdict.reason === QUEUED && !step && !kind.marks && !active,
+    free:
+      verdict.reason === QUEUED &&
+      !step &&
+      !kind.marks &&
+      !active &&
+      !awaitsReturn(subject, revision, assignment.policy),
   };
 }
 

@@ -8,7 +8,7 @@ import {
   WORK_LANE,
 } from '#model';
 import type { Revision } from '../fleet/fleet.js';
-import { quartersOf } from '../fleet/policy.js';
+import { type Policy, quartersOf } from '../fleet/policy.js';
 import { moment } from '../words.js';
 import type { Draft } from './draft.js';
 import { describeAwaited, describeDrain } from './drain.js';
@@ -19,7 +19,7 @@ import type { Subject } from './subject.js';
 
 const CONTROL_PLANE_LABELS = ['node-role.kubernetes.io/control-plane', 'node-role.kubernetes.io/master'];
 
-function activity(draft: Draft): string {
+function activity(draft: Draft, policy: Policy): string {
   const { active } = draft.state;
   if (!active) return 'It has stopped being Ready.';
   const { drain, answer } = draft.input;
@@ -36,6 +36,9 @@ function activity(draft: Draft): string {
     return active.readySince === undefined
       ? `It has ${until} to become Ready.`
       : `It must stay Ready ${until}.`;
+  const evictsAt = (active.cordonedAt ?? 0) + (policy.drain.excludeFromLoadBalancers ?? -Infinity);
+  if (draft.now < evictsAt)
+    return `It is cordoned, and waits until ${moment(evictsAt)} for load balancers to drop it.`;
   return drain?.id.startsWith('drain')
     ? `It has ${until} to drain. ${describeDrain(draft, drain)}`
     : `It is cordoned, and has ${until} to drain.`;
@@ -61,7 +64,7 @@ function standingOf({ subject, revision, assignment, verdict }: Entry): Standing
   if (isActivePhase(verdict.phase)) {
     return {
       ...standing,
-      message: activity(draft),
+      message: activity(draft, assignment.policy),
       since: active?.since,
       deadline: active?.deadline,
       touched: active?.touched,

@@ -1,4 +1,5 @@
 import type { PlaceRequest } from '#model';
+import { digest } from '../digest.js';
 import { quartersOf } from '../fleet/policy.js';
 import { laneOf } from './change.js';
 import { type DrainProgress, poll } from './drain.js';
@@ -17,7 +18,9 @@ export function survey({ subject, assignment, revision, step }: Entry): DrainPro
   const { drain: policy } = assignment.policy;
   const onlyForRank = !policy.waitForPods;
   if (!step?.drain || (onlyForRank && (draft.cordoned || draft.isNew || draft.input.fault))) return null;
-  return poll(draft, { id: `survey ${revision.at}`, mode: 'look', policy });
+  // A look is good only for the selector that it was taken with, which an edit can change within one commit.
+  const id = `survey ${revision.at} ${digest({ selector: policy.waitForPods?.selector })}`;
+  return poll(draft, { id, mode: 'look', policy });
 }
 
 function rankOf({ subject, step }: Entry, pods: DrainProgress | undefined | null): number {

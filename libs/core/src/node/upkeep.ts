@@ -3,7 +3,7 @@ import { type Assignment, assignmentsOf, isSkipped } from '../cluster/orders.js'
 import { takesEffectAtOnce } from '../fleet/fleet.js';
 import { ChangeRun } from './change.js';
 import type { Draft } from './draft.js';
-import { poll, slowing } from './drain.js';
+import { type DrainProgress, poll, slowing } from './drain.js';
 import { VETOED } from './hooks.js';
 import { degrade, finish, forget } from './outcome.js';
 import { stamp, type Subject } from './subject.js';
@@ -130,9 +130,10 @@ function excuseHasEnded({ draft, record }: Subject, assignment: Assignment): boo
   // Two excused changes on one node share their looks, or each would throw the other's away.
   const { drain } = draft.input;
   const id = drain?.id.startsWith('excused') ? drain.id : `excused ${failure.at}`;
-  const last = poll(draft, { id, mode: 'look', policy: assignment.policy.drain }, ({ at }) =>
-    slowing(failure.at, at, 60_000),
-  );
+  const again = ({ at }: DrainProgress) => slowing(failure.at, at, 60_000);
+  // This look also displaces the survey of a queued change, which is then taken again. They must not chase each other.
+  if (drain && drain.id !== id && !draft.reached(again(drain))) return false;
+  const last = poll(draft, { id, mode: 'look', policy: assignment.policy.drain }, again);
   return last !== undefined && last.at > failure.at && last.awaited.length === 0;
 }
 

@@ -53,7 +53,9 @@ function resume({ transaction, rollout, reports }: Request): string {
     });
     transaction.putRollout({ ...revise(each, changes), halt: undefined, pausedBy: undefined });
   }
-  const still = fleet.pausedBy ? ' The fleet is still paused; "drover resume --all" lifts that.' : '';
+  let still = fleet.pausedBy ? ' The fleet is still paused; "drover resume --all" lifts that.' : '';
+  if (fleet.policy(rollout).paused)
+    still += ' It is still paused by "rollout.paused"; apply it without that.';
   return `${rollout.key} goes on${accepted > 0 ? `, accepting ${plural(accepted, 'degraded node')}` : ''}.${still}`;
 }
 
