@@ -139,7 +139,7 @@ function decide(input: NodeInput, stored: NodeState): NodeDecision {
   }
   const needed = stored.active?.intent && podName(stored.active.intent);
   const spent = input.pods.filter(({ name, deleting }) => name !== needed && !deleting);
-  return { ...draft.effects, write, spent, report, transitions: stored.last ?? [] };
+  return { write, spent, report, transitions: stored.last ?? [], ...draft.effects };
 }
 
 /** The node job: the next write and actions for one node, where it stands, and when to look at it again. */

@@ -1,3 +1,4 @@
+import rfdc from 'rfdc';
 import {
   type Grant,
   isReady,
@@ -53,6 +54,9 @@ export interface Effects {
   wakeAt?: number;
 }
 
+/** Every event copies a state, which takes `structuredClone` several times as long. */
+const copyOf = rfdc();
+
 const NEW_FOR = 15 * 60_000;
 /** A kubelet stamps its first condition just before it registers; this allows for its clock. */
 const REGISTRATION_SLACK = 2000;
@@ -85,7 +89,7 @@ export class Draft {
     this.now = input.now;
     this.ready = isReady(input.node);
     this.neverReady = neverReady(input);
-    this.state = structuredClone(stored);
+    this.state = copyOf(stored);
   }
 
   /** The grant, unless a write has spent it. */

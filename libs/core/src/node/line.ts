@@ -99,7 +99,8 @@ function excuse(subject: Subject, { assignment }: Goal, needsHost: boolean): Ver
 function entryFor(subject: Subject, goal: Goal): Entry {
   const { revision, assignment, hold } = goal;
   const { kind, draft, active } = subject;
-  if (active?.at === revision.at) return { ...goal, subject, verdict: { phase: active.phase } };
+  if (active?.at === revision.at)
+    return { revision, assignment, hold, subject, verdict: { phase: active.phase } };
   const step = subject.leftAlone ? undefined : subject.step(revision);
   const abandoned = subject.demand(revision) === 'withdrawn' && subject.selectedBy(revision);
   const needsHost =
@@ -119,7 +120,8 @@ function entryFor(subject: Subject, goal: Goal): Entry {
     excuse(subject, goal, needsHost) ??
     (waits ? pending(waits.reason, waits.message) : pending(QUEUED, 'It waits for a place.'));
   return {
-    ...goal,
+    revision,
+    assignment,
     hold: waits,
     subject,
     step,

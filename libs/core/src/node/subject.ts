@@ -20,7 +20,10 @@ export class Subject {
   readonly kind: Kind;
   /** The older resource of an exclusive kind that has this node. */
   rival?: string;
+  // Each step of a decision asks these again, and a decision is made on every event.
   private labels?: Labels[];
+  private readonly selections = new Map<Revision, boolean>();
+  private readableFacts: unknown;
 
   constructor(
     readonly draft: Draft,
@@ -78,9 +81,14 @@ export class Subject {
         ? `It gave up ${this.key} under a commit that the store does not know, and is left alone until a newer commit reaches it.`
         : this.kind.unreadable?.(order.current.revision.name, this.draft.node);
     }
-    if (record.facts !== undefined && !this.kind.facts?.safeParse(record.facts).success) {
+    if (
+      record.facts !== undefined &&
+      record.facts !== this.readableFacts &&
+      !this.kind.facts?.safeParse(record.facts).success
+    ) {
       return `Its record of ${this.key} cannot be read, and is left alone.`;
     }
+    this.readableFacts = record.facts;
     if (this.revisionAt(record.at)) return undefined;
     const { inForce } = order;
     if (inForce && inForce.at > record.at && (inForce.uid === record.uid || this.selectedBy(inForce)))
@@ -91,8 +99,12 @@ export class Subject {
   selectedBy(revision: Revision): boolean {
     if (this.draft.input.orders.cluster.leaving || !this.order.reaching.includes(revision.commit))
       return false;
+    const { nodes } = revision.spec;
+    if (nodes === 'all') return true;
     this.labels ??= this.kind.marks ? selectableLabels(this.draft, this.key) : [this.draft.node.labels];
-    return this.labels.some((labels) => selects(revision.spec.nodes, labels));
+    const selected = this.selections.get(revision) ?? this.labels.some((labels) => selects(nodes, labels));
+    this.selections.set(revision, selected);
+    return selected;
   }
 
   wantedBy(revision: Revision): boolean {
