@@ -1,4 +1,4 @@
-# Reboots the worker nodes: the canary clusters first, and the rest after half an hour and an approval.
+# Reboots the worker nodes: the canary clusters first, and half an hour later the rest, one cluster at a time.
 apiVersion: drover.dev/v1
 kind: Reboot
 metadata: { name: kernel }
@@ -11,4 +11,3 @@ spec:
   rollout:
     waves:
       - { name: canary, clusters: { matchLabels: { ring: canary } }, soak: 30m }
-      - { name: rest, clusters: all, maxClusters: 5, approval: true }
