@@ -9,7 +9,7 @@ import { Credentials } from './credentials.js';
 import { type TagOptions, Tags } from './images/tags.js';
 import { Observer } from './observer/observer.js';
 import { Ownership } from './owner/ownership.js';
-import { JobQueue, type QueueFactory } from './queues.js';
+import { JobQueue, QUEUE_CONNECTION, type QueueFactory } from './queues.js';
 import { Referee } from './referee.js';
 import { RolloutJobs } from './rollout-jobs.js';
 import { Backups } from './service/backups.js';
@@ -68,7 +68,7 @@ export class Engine {
     const connector = new Connector(vault, options.plugins);
     const reports = new ReportStore(database);
     const referee = new Referee(options.targets);
-    const queueConnection = database.connection({ maxRetriesPerRequest: null });
+    const queueConnection = database.connection(QUEUE_CONNECTION);
     const openQueue: QueueFactory = (queue) => new JobQueue(queueConnection, log, queue);
 
     this.controlStore = new ControlStore(database);

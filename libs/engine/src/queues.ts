@@ -15,6 +15,12 @@ export interface QueueOptions {
   run(job: Job): Promise<void>;
 }
 
+/**
+ * A connection that has fallen silent is made anew, or leases would be renewed on another while no job ran.
+ * The limit is above the 5 seconds for which an idle worker blocks.
+ */
+export const QUEUE_CONNECTION = { maxRetriesPerRequest: null, socketTimeout: 8000 };
+
 /** One BullMQ queue and this replica's worker on it. */
 export class JobQueue {
   private readonly queue: Queue<string, void, Job['type']>;
