@@ -15,7 +15,7 @@ const SHARED_FOR = 400;
 const Claims = z.object({ iat: z.int().optional(), exp: z.int().max(8e12) });
 
 /** Throws if the credential is neither a certificate nor a JSON Web Token with an end. */
-function validityOf({ user }: KubeContext): Validity {
+export function validityOf({ user }: KubeContext): Validity {
   const certificate = user['client-certificate-data'];
   if (certificate) {
     const { validFrom, validTo } = new X509Certificate(Buffer.from(certificate, 'base64'));

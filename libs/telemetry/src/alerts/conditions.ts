@@ -63,7 +63,8 @@ function standstill(
   if (waves.some((wave) => wave.phase === 'AwaitingApproval'))
     return [{ name: 'ApprovalWaiting', key, commit, summary: `${key}: ${reason}` }];
   if (waves.some(({ soakEndsAt = 0 }) => soakEndsAt > now)) return [];
-  if (nodes.active === 0 && clusters.some(({ report }) => report?.rollouts[commit]?.closed)) return [];
+  const summaries = clusters.map(({ report }) => report?.rollouts[commit]);
+  if (nodes.active === 0 && summaries.some((summary) => summary?.closed)) return [];
   return [
     {
       name: 'RolloutStalled',
