@@ -115,21 +115,28 @@ export class Performance {
     const api = this.world.api(cluster);
     switch (action.act) {
       case 'host':
-        return host[action.does]();
+        host[action.does]();
+        return;
       case 'report':
-        return host.report(action.condition, action.status);
+        host.report(action.condition, action.status);
+        return;
       case 'label':
-        return host.label(action.key, action.value);
+        host.label(action.key, action.value);
+        return;
       case 'ignore':
-        return host.label(IGNORE_LABEL, action.ignored ? 'true' : null);
+        host.label(IGNORE_LABEL, action.ignored ? 'true' : null);
+        return;
       case 'taint':
-        return action.present ? host.taint({ ...action.taint }) : host.untaint(action.taint.key);
+        if (action.present) host.taint({ ...action.taint });
+        else host.untaint(action.taint.key);
+        return;
       case 'workload':
         if (!host.node.unschedulable)
           host.workloads.add('app', { grace: 5000, protectedBy: action.stuck ? 'its budget' : undefined });
         return;
       case 'delete-pods':
-        return api.podsOn(host.name).forEach(({ name }) => api.deletePod(name));
+        for (const { name } of api.podsOn(host.name)) api.deletePod(name);
+        return;
       case 'slow-boot':
         host.bootTime = 200_000;
         return;

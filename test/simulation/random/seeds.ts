@@ -39,9 +39,8 @@ export function runSeed(seed: number, shrink = false): Outcome {
   const details = fc.check(fc.property(plans, holds), {
     seed,
     numRuns: 1,
-    unbiased: true,
     endOnFailure: !shrink,
-    interruptAfterTimeLimit: shrink ? SHRINK_TIME : undefined,
+    plugins: shrink ? [fc.unbiased(), fc.interruptAfterTimeLimit(SHRINK_TIME)] : [fc.unbiased()],
   });
   if (!shown) throw new Error(`Seed ${seed} did not run.`, { cause: details.errorInstance });
   return shown;
