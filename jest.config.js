@@ -19,7 +19,7 @@ export default {
     {
       ...shared,
       displayName: 'unit',
-      testMatch: ['<rootDir>/{apps,libs}/**/*.test.ts', '<rootDir>/test/simulation/**/*.test.ts'],
+      testMatch: ['<rootDir>/{apps,libs,tools}/**/*.test.ts', '<rootDir>/test/simulation/**/*.test.ts'],
     },
     {
       ...shared,

@@ -1,13 +1,16 @@
 #!/usr/bin/env node
+import { createRequire } from 'node:module';
 import { DroverError } from '#model';
 import { complain } from './output.js';
 import { createProgram } from './program.js';
+
+const { version } = createRequire(import.meta.url)('../../../../package.json') as { version: string };
 
 // A reader such as `head` may close the pipe once it has seen enough.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => process.exit(error.code === 'EPIPE' ? 0 : 1));
 
 try {
-  await createProgram().parseAsync();
+  await createProgram().version(version).parseAsync();
 } catch (error) {
   if (!(error instanceof DroverError)) throw error;
   complain([`error: ${error.message}`, ...error.causes.map((cause) => `  ${cause}`)].join('\n'));

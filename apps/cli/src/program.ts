@@ -1,4 +1,3 @@
-import { createRequire } from 'node:module';
 import { Command } from 'commander';
 import { registerAccess } from './commands/access.js';
 import { registerAlerts } from './commands/alerts.js';
@@ -12,12 +11,9 @@ import { registerResources } from './commands/resources.js';
 import { registerRollouts } from './commands/rollouts.js';
 import { registerServe } from './commands/serve.js';
 
-const { version } = createRequire(import.meta.url)('../../../../package.json') as { version: string };
-
 export function createProgram(): Command {
   const program = new Command('drover')
     .description('Changes the nodes of many Kubernetes clusters safely.')
-    .version(version)
     .showSuggestionAfterError()
     .addHelpText(
       'after',
