@@ -18,7 +18,7 @@ function sections(command: Command, path: string): string[] {
     ]);
   return [
     `## ${path}`,
-    `${code(`${path} ${command.usage()}`)}`,
+    code(`${path} ${command.usage()}`),
     command.description().replaceAll('<', '&lt;'),
     rows.length > 0 ? table(['Option', 'Meaning'], rows) : '',
   ];

@@ -1,5 +1,5 @@
 import 'reflect-metadata';
-import type { Server as TlsServer } from 'node:https';
+import { Server as TlsServer } from 'node:https';
 import { type DynamicModule, Module, StandardSchemaValidationPipe } from '@nestjs/common';
 import { NestFactory, Reflector } from '@nestjs/core';
 import { FastifyAdapter, type NestFastifyApplication } from '@nestjs/platform-fastify';
@@ -84,7 +84,8 @@ export async function createApi(
     bodyParser: false,
   });
   app.useBodyParser(['application/json', 'application/yaml', 'application/x-yaml', 'text/yaml']);
-  if (https) followCertificate(app.getHttpServer() as TlsServer, settings, log);
+  const server = app.getHttpServer();
+  if (server instanceof TlsServer) followCertificate(server, settings, log);
   const guard = new AccessGuard(app.get(Reflector), authenticator, engine, settings.DROVER_RATE_LIMIT);
   app.useGlobalGuards(guard);
   // Guards run once a body has been read, so the one route that takes a large body asks who is calling first.

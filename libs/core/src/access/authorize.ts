@@ -33,7 +33,10 @@ export function authorize(before: Fleet, { actor, write, fleet: after }: Transac
     const key = keyOf(resource);
     // A Cluster manifest is judged by the row that it changes.
     if (resource.kind === 'Cluster') return;
-    if (!after.kinds.has(resource.kind)) return everywhere('author', `Changing ${key}`);
+    if (!after.kinds.has(resource.kind)) {
+      everywhere('author', `Changing ${key}`);
+      return;
+    }
     need(
       action === 'rollback' ? 'operator' : 'author',
       `Changing ${key}`,
