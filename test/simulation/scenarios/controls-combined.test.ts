@@ -1,5 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { millis, STATE_ANNOTATION } from '#model';
+import { RequestFailure } from '../world/node-job.js';
 import { PASS } from '../world/referee.js';
 import { World } from '../world/world.js';
 import { cordoned, fleetOf, manifest, phaseOf, rebooted, where } from './stage.js';
@@ -102,6 +103,16 @@ test('a place that was given before an outage is not used in the freeze that fol
   world.drover.start();
   world.run('1h');
   expect(world.hosts(rebooted)).toEqual([]);
+});
+
+test('onTimeout excuse holds too for a drain whose requests fail', () => {
+  const world = fleetOf({ eu: { nodes: 1 } });
+  world.host('eu/n1').workloads.list = () => {
+    throw new RequestFailure('The list of pods was refused.');
+  };
+  world.apply(reboot({ timeouts: { drain: '1m' }, drain: { onTimeout: 'excuse' } }));
+  world.run('5m');
+  expect(world.standing('eu/n1', KERNEL)).toMatchObject({ phase: 'Excused', reason: 'DrainTimeout' });
 });
 
 test('each waiting node is told of its own limit', () => {

@@ -29,11 +29,15 @@ export function waitForPods(run: ChangeRun): boolean {
   return false;
 }
 
+function giveUp(run: ChangeRun, state: string): void {
+  const message = `The drain did not finish in time. ${state}`;
+  if (run.policy.drain.onTimeout === 'excuse') run.setAside('DrainTimeout', message);
+  else run.fail('DrainTimeout', message);
+}
+
 function timeOut(run: ChangeRun, state: string): void {
   const { active, draft, policy } = run;
-  const message = `The drain did not finish in time. ${state}`;
-  if (policy.drain.onTimeout === 'excuse') run.setAside('DrainTimeout', message);
-  else if (policy.drain.onTimeout === 'degrade' || active.forced) run.fail('DrainTimeout', message);
+  if (policy.drain.onTimeout !== 'force' || active.forced) giveUp(run, state);
   else {
     active.forced = true;
     draft.transition(run.revision, 'Draining', 'Draining', {
@@ -75,7 +79,7 @@ function drain(run: ChangeRun, cordonedAt: number): boolean {
   } else if (last && last.at >= active.deadline) {
     timeOut(run, describeDrain(draft, last));
   } else if (late && draft.input.fault) {
-    run.fail('DrainTimeout', `The drain did not finish in time. ${draft.input.fault}`);
+    giveUp(run, draft.input.fault);
   } else {
     draft.effects.drain = asked;
   }
