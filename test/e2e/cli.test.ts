@@ -72,6 +72,12 @@ describe('a mistake gives a clear error and changes nothing', () => {
     },
   );
 
+  test.each([
+    ['resume --all --wait', /go with one rollout/],
+    ['pause --all --commit 7', /go with one rollout/],
+    ['get NodePatch/a b', /named twice/],
+  ])('what "%s" would leave unheeded', (command, cause) => expectRefusal(() => drover.cli(command), cause));
+
   test('a wrong token', async () => {
     await expectRefusal(
       () => drover.cli('apply -f -', { input: patch, env: { DROVER_TOKEN: 'wrong' } }),
@@ -194,6 +200,13 @@ describe('the exit code of --wait', () => {
       code: 2,
       stdout: expect.stringContaining('Aborted'),
     });
+  });
+
+  test('is not 0 when its reader goes away before the rollout has ended', async () => {
+    const waves = [{ name: 'all', clusters: 'all' as const, approval: true }];
+    await drover.apply(reboot('unread', { nodes: { matchLabels: { pool: 'none' } }, rollout: { waves } }));
+    expect(await drover.cli('status Reboot/unread --wait', { unread: true })).toMatchObject({ code: 1 });
+    await drover.verb('Reboot/unread', 'abort');
   });
 });
 

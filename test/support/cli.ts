@@ -9,6 +9,8 @@ export interface CliOptions {
   /** Sent to standard input, as for `apply -f -`. Anything but text is sent as JSON. */
   input?: string | object;
   cwd?: string;
+  /** Closes standard output, as `head` does when it has seen enough. */
+  unread?: boolean;
 }
 
 export interface CliResult {
@@ -30,13 +32,14 @@ export function testEnv(extra: NodeJS.ProcessEnv = {}): NodeJS.ProcessEnv {
 /** Runs the real CLI to its end. A non-zero exit code is a result, not an error. */
 export function runCli(
   args: readonly string[],
-  { env, input = '', cwd }: CliOptions = {},
+  { env, input = '', cwd, unread }: CliOptions = {},
 ): Promise<CliResult> {
   return new Promise((resolve) => {
     const options = { env: testEnv(env), cwd, timeout: 150_000, maxBuffer: 64 * 1024 * 1024 };
     const child = execFile(process.execPath, [DROVER_MAIN, ...args], options, (_error, stdout, stderr) =>
       resolve({ code: child.exitCode, stdout, stderr }),
     );
+    if (unread) child.stdout?.destroy();
     // A command that fails early never reads its input.
     child.stdin?.on('error', () => undefined).end(typeof input === 'string' ? input : JSON.stringify(input));
   });

@@ -75,6 +75,8 @@ export async function follow(
 ): Promise<number> {
   const deadline = timeout === undefined ? Infinity : Date.now() + millis(timeout);
   const view = progressView(output);
+  // If the output is closed meanwhile, the command ends there, and must not pass for a complete rollout.
+  process.exitCode = 1;
   let statuses: RolloutStatus[] = [];
   let exitCode: number | undefined;
   for (let answeredAt = Date.now(); exitCode === undefined;) {
@@ -101,6 +103,7 @@ export async function follow(
     if (Date.now() >= deadline) exitCode ??= TIMED_OUT;
     if (exitCode === undefined) await sleep(POLL);
   }
+  process.exitCode = undefined;
   view.end();
   show(
     output,

@@ -7,7 +7,9 @@ import { createProgram } from './program.js';
 const { version } = createRequire(import.meta.url)('../../../../package.json') as { version: string };
 
 // A reader such as `head` may close the pipe once it has seen enough.
-process.stdout.on('error', (error: NodeJS.ErrnoException) => process.exit(error.code === 'EPIPE' ? 0 : 1));
+process.stdout.on('error', (error: NodeJS.ErrnoException) =>
+  process.exit(error.code === 'EPIPE' ? process.exitCode : 1),
+);
 
 try {
   await createProgram().version(version).parseAsync();

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { z } from 'zod';
 import { kindNamed } from '#kinds';
-import { type ApplyResult, type Commit, keyOf, type StoredResource } from '#model';
+import { type ApplyResult, type Commit, DroverError, keyOf, type StoredResource } from '#model';
 import { clientCommand, type ClientOptions, parsedBy, resourceIn } from '../arguments.js';
 import { Client, route } from '../client.js';
 import { reportCommits, waitable, type WaitOptions } from '../follow.js';
@@ -16,6 +16,8 @@ const resourcesView = (resources: StoredResource[]) =>
 export function registerResources(program: Command): void {
   clientCommand(program, 'get <kind> [name]', 'Show the resources of a kind, or one of them.').action(
     async (given: string, givenName: string | undefined, options: ClientOptions) => {
+      if (given.includes('/') && givenName !== undefined)
+        throw new DroverError('invalid', 'The resource is named twice. Give KIND/NAME, or KIND NAME.');
       const [kind, name] = given.includes('/') ? resourceIn(given) : [kindNamed(given), givenName];
       const client = await Client.connect(options.dataDir);
       if (name !== undefined) {

@@ -53,6 +53,8 @@ async function steer(
 ): Promise<void> {
   if ((resource === undefined) !== (options.all === true))
     throw new DroverError('invalid', 'Name one rollout as KIND/NAME, or the whole fleet with --all.');
+  if (options.all && (options.wait ?? options.commit))
+    throw new DroverError('invalid', '--wait and --commit go with one rollout, and not with --all.');
   const [kind, name] = resource === undefined ? [] : resourceIn(resource);
   const client = await Client.connect(options.dataDir);
   const { cluster, node, commit } = options;

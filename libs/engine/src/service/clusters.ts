@@ -241,7 +241,7 @@ export class Clusters {
       if (mode !== 'orphan' && claimed + active > 0) {
         throw new DroverError(
           'conflict',
-          `Drover holds cordons or taints on ${claimed} nodes of ${name}, and is at work on ${active}. Add --cleanup to undo them first, or --orphan to leave them.`,
+          `Drover holds cordons or taints on ${claimed} of the nodes of ${name}, and is at work on ${active}. Add --cleanup to undo them first, or --orphan to leave them.`,
         );
       }
       dropCluster(transaction, name);
