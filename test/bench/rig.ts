@@ -32,7 +32,8 @@ export async function timed(work: () => Promise<unknown>): Promise<number> {
 }
 
 export async function until(reached: () => Promise<boolean> | boolean, pause = 50): Promise<void> {
-  for (const deadline = Date.now() + 600_000; !(await reached()); await sleep(pause)) {
+  for (const deadline = Date.now() + 600_000; !(await reached());) {
+    await sleep(pause);
     if (Date.now() > deadline) throw new Error(`Ten minutes passed without ${reached.toString()}`);
   }
 }

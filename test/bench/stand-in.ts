@@ -117,7 +117,10 @@ function answer(
   if (request.method !== 'GET') cluster.writes++;
   if (parent === 'nodes') return cluster.node(last, body);
   if (request.method !== 'GET') return [201, body];
-  if (query.has('watch')) return void cluster.watch(query, last === 'nodes', response);
+  if (query.has('watch')) {
+    cluster.watch(query, last === 'nodes', response);
+    return undefined;
+  }
   if (query.has('limit')) return [200, cluster.list(query, last === 'nodes')];
   return parent === 'namespaces' ? [200, JSON.stringify({ metadata: { uid: cluster.uid } })] : [404, '{}'];
 }

@@ -19,7 +19,7 @@ const webhook = createServer((request, response) => {
     response.writeHead(status, { location: '/elsewhere' }).end(JSON.stringify(reply));
   });
 });
-afterAll(() => void webhook.close().closeAllConnections());
+afterAll(() => webhook.close().closeAllConnections());
 
 test('gates and hooks call only the targets of the server, and nothing but a clear yes lets a change through', async () => {
   const { eu } = stack.clusters;

@@ -58,7 +58,7 @@ export async function endpointOf(context: KubeContext): Promise<Endpoint> {
   } catch (error) {
     throw new DroverError('invalid', `The kubeconfig cannot be used: ${messageOf(error)}`);
   }
-  const headers = { ...options.headers } as Record<string, string>;
+  const headers = (options.headers ?? {}) as Record<string, string>;
   if (options.auth) headers.Authorization = `Basic ${Buffer.from(options.auth).toString('base64')}`;
   return {
     server: cluster.server.replace(/\/+$/, ''),

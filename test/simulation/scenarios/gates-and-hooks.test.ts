@@ -63,7 +63,7 @@ test('resume asks the gate afresh, and it halts again while it still fails', () 
   const world = twoClusters();
   world.drover.referee.gate = ({ wave }) => (wave === 'remaining' ? FAIL : PASS);
   world.apply(tier('a', gate('before', { waves: ['remaining'] })));
-  for (const _ of [1, 2]) {
+  for (let round = 0; round < 2; round++) {
     world.settle();
     expect(world.status(TIER).phase).toBe('Halted');
     world.steer('resume', TIER);

@@ -44,13 +44,18 @@ async function manifestsOf({ filename, clusters }: FileOptions): Promise<Manifes
   });
 }
 
-async function submit<Answer extends ApplyResult>(path: string, options: CommitOptions, about: Query = {}) {
+interface Answers {
+  commits: ApplyResult;
+  plans: Plan;
+}
+
+async function submit<To extends keyof Answers>(to: To, options: CommitOptions, about: Query = {}) {
   const { force, prune, owner } = options;
   if (prune && owner === undefined)
     throw new DroverError('invalid', '--prune goes with --owner, which says whose resources may be deleted.');
   const { resources, warnings } = await manifestsOf(options);
   const client = await Client.connect(options.dataDir);
-  const answer = await client.send<Answer>('POST', path, {
+  const answer = await client.send<Answers[To]>('POST', route(to), {
     query: { force, prune, owner, ...about },
     body: resources,
   });
@@ -68,14 +73,14 @@ export function registerApply(program: Command): void {
         message: options.message,
         revision: options.revision ?? (await gitRevision(options.filename)),
       };
-      const { client, answer } = await submit(route('commits'), options, about);
+      const { client, answer } = await submit('commits', options, about);
       await reportCommits(client, answer, options);
     });
 
   committing(
     clientCommand(program, 'plan', 'Show what applying manifests would do. It writes nothing.'),
   ).action(async (options: CommitOptions) => {
-    const { answer } = await submit<Plan>(route('plans'), options);
+    const { answer } = await submit('plans', options);
     warn(answer.warnings);
     show(options.output, answer, () => planView(answer));
   });

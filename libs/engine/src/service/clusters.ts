@@ -200,7 +200,7 @@ export class Clusters {
         ([field, value]) => !same(value, before?.[field as keyof Cluster]),
       );
       const changes = [
-        ...changed.map(([field, value]) => `${field}=${JSON.stringify(value ?? null)}`),
+        ...changed.map(([field, value]) => `${field}=${JSON.stringify(value)}`),
         ...(visit ? ['a new credential'] : []),
         ...(takeOver ? ['taken over'] : []),
       ];
@@ -222,7 +222,8 @@ export class Clusters {
       transaction.put({ clusters: { [name]: { ...transaction.fleet.cluster(name), leaving: true } } });
       transaction.audit('cluster cleanup', '', { cluster: name });
     });
-    for (const until = Date.now() + CLEANUP_WAIT; Date.now() < until; await sleep(200)) {
+    for (const until = Date.now() + CLEANUP_WAIT; Date.now() < until;) {
+      await sleep(200);
       const report = (await this.reports.clusters()).get(name);
       if (report?.leaving && !unreachable(report, Date.now()) && report.claimed + report.active === 0) return;
     }

@@ -43,7 +43,7 @@ async function planIn(
 ): Promise<Map<string, ClusterPlan>> {
   const plan = (survey: ClusterSurvey) =>
     new Map(keys.map((key) => [key, planCluster(fleet, key, cluster, survey, Date.now())]));
-  const gated = keys.some((key) => fleet.revision(fleet.current(key)).kind.gates);
+  const gated = keys.some((key) => fleet.revision(fleet.current(key)).kind.gates !== undefined);
   const survey = { nodes: await api.nodes(), pools: gated ? await api.nodePools() : [] };
   const plans = plan(survey);
   if (![...plans.values()].some(({ drained, undecided }) => drained.length + undecided.length > 0))
