@@ -87,7 +87,13 @@ test('after any changes, the tally agrees with a count from scratch', () => {
         controlPlaneDown: those((node) => out(node) && node.controlPlane),
         placed: those((node) => serving(node) && (node.grant ?? node.holds.length)),
         queued: those((node) => !node.gone && !node.grant && node.requests.length),
-        active: those((node) => isActivePhase(phase(node)) || (node.grant && phase(node) === 'Pending')),
+        // A node that waits for its pods without a place is not at work.
+        active: those(
+          (node) =>
+            (isActivePhase(phase(node)) &&
+              (phase(node) !== 'WaitingForPods' || node.holds.some(({ commit }) => commit === 1))) ||
+            (node.grant && phase(node) === 'Pending'),
+        ),
         degraded: those((node) => phase(node) === 'Degraded'),
         open: those(
           (node) => node.standings[0]?.member && !['Done', 'Degraded', 'Excused'].includes(phase(node)),
