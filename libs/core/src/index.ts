@@ -6,7 +6,8 @@ export { type ClusterOrders, fingerprint, ordersFor } from './cluster/orders.js'
 export { Tally } from './cluster/tally.js';
 export { digest, same } from './digest.js';
 export { dropCluster, putCluster } from './fleet/clusters.js';
-export { apply, type ApplyOptions, remove, rollback } from './fleet/commits.js';
+export { apply, type ApplyOptions } from './fleet/apply.js';
+export { remove, rollback } from './fleet/undo.js';
 export { Fleet } from './fleet/fleet.js';
 export { type Actor, Transaction } from './fleet/transaction.js';
 export type * from './kind.js';

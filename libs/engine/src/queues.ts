@@ -44,7 +44,9 @@ export class JobQueue {
       concurrency: options.concurrency,
     });
     this.queue.on('error', this.complain);
-    this.worker.on('error', this.complain).on('failed', (_job, error) => this.complain(error));
+    this.worker
+      .on('error', this.complain)
+      .on('failed', (job, error) => log.warn({ queue: options.name, job: job?.data }, error.message));
   }
 
   private readonly complain = (error: unknown): void =>

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { calendarFields } from './calendar.js';
-import { Count, Duration, fields, Key, Name, PositiveDuration, unique } from './fields.js';
+import { Count, Duration, fields, Key, millis, Name, PositiveDuration, unique } from './fields.js';
 import { Selector } from './selector.js';
 
 /** The wave of the clusters that no declared wave selects. */
@@ -87,7 +87,9 @@ const WaveGate = fields({
     .optional()
     .describe('Before a wave opens, during its soak, or both (the default).'),
   waves: z.array(Name).min(1).optional().describe('Default: every wave.'),
-  interval: PositiveDuration.optional().describe('Between checks. Default 30s.'),
+  interval: Duration.refine((interval) => millis(interval) >= 1000, 'must be 1s or more')
+    .optional()
+    .describe('Between checks. Default 30s.'),
   prometheus: fields({
     target: Target,
     query: z

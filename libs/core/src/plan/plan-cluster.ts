@@ -153,7 +153,9 @@ export function planCluster(
       return why ? [{ node: pod.node, pod: `${pod.namespace}/${pod.name}`, why }] : [];
     }),
     notes: [
+      fleet.pausedBy && 'The fleet is paused.',
       cluster.paused && 'The cluster is paused.',
+      policy.paused && 'The rollout is paused by "rollout.paused".',
       closure(policy.calendar, cluster, now)?.message,
       full &&
         `There is no room under maxUnavailable (${maxUnavailable}), used by ${listed(unavailable, unavailable.length)}.`,

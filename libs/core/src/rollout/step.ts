@@ -1,7 +1,7 @@
 import { DroverError, type Rollout } from '#model';
 import { same } from '../digest.js';
-import { rollback } from '../fleet/commits.js';
 import type { Transaction } from '../fleet/transaction.js';
+import { rollback } from '../fleet/undo.js';
 import { decideRollout } from './decide-rollout.js';
 import type { GateCheck } from './gates.js';
 import type { ClusterReports } from './waves.js';

@@ -19,7 +19,11 @@ export class Agenda {
   private readonly items = new Map<string, Item>();
   private readonly timers = new Map<string, { at: number; timer: NodeJS.Timeout }>();
 
-  constructor(private readonly queue: JobQueue) {}
+  constructor(
+    private readonly queue: JobQueue,
+    /** A throw in a timer would end the process, and with it every other cluster's work. */
+    private readonly failed: (error: unknown) => void,
+  ) {}
 
   /** How many jobs are queued, running, or waiting to be tried again. */
   get size(): number {
@@ -71,7 +75,11 @@ export class Agenda {
     const delay = Math.min(Math.max(time - Date.now(), 1), 2 ** 31 - 1);
     const timer = setTimeout(() => {
       this.timers.delete(name);
-      ring();
+      try {
+        ring();
+      } catch (error) {
+        this.failed(error);
+      }
     }, delay);
     this.timers.set(name, { at: time, timer });
   }

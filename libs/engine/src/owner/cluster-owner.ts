@@ -82,7 +82,7 @@ export class ClusterOwner {
       concurrency: cluster.concurrency,
       run: (job) => this.run(job),
     });
-    this.agenda = new Agenda(queue);
+    this.agenda = new Agenda(queue, (error) => term.giveUp(error));
     if (typeof api !== 'string') {
       const view = (this.view = new ClusterView(api, cluster, control, {
         changed: (node) => this.assess(node),

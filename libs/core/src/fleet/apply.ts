@@ -1,0 +1,154 @@
+import {
+  type ApplyResult,
+  type ClusterSpec,
+  type Commit,
+  DroverError,
+  keyOf,
+  type Resource,
+  selects,
+} from '#model';
+import { same } from '../digest.js';
+import { putCluster } from './clusters.js';
+import { contentOf, type Fleet, specOf } from './fleet.js';
+import { append, type Result, resultOf, startRollout } from './log.js';
+import { checkSettings, requireGatedWaves, requirePolicy, usersOf } from './policy-checks.js';
+import type { Transaction } from './transaction.js';
+import { remove } from './undo.js';
+
+export interface ApplyOptions {
+  message?: string;
+  force?: boolean;
+  owner?: string;
+  revision?: string;
+  /** Delete the owner's resources that are not among these. */
+  prune?: boolean;
+  /** The names in the server's settings that gates and hooks may use. */
+  targets?: readonly string[];
+  /** How each resource's nodes are counted now, for kinds that refuse some edits. */
+  counts?: (key: string) => Readonly<Record<string, number>>;
+}
+
+const provenance = ({ message, owner, revision }: ApplyOptions) => ({ message, owner, revision });
+
+function applyCluster(
+  transaction: Transaction,
+  resource: Resource,
+  options: ApplyOptions,
+  warnings: string[],
+): Result['outcome'] {
+  const { name, labels = {} } = resource.metadata;
+  const before = transaction.fleet.state.clusters.get(name);
+  if (!before) {
+    throw new DroverError(
+      'invalid',
+      `Cluster/${name} is not registered. A manifest holds no credential, so run "drover cluster add" first.`,
+    );
+  }
+  const spec = resource.spec as ClusterSpec;
+  const { windows, freezes } = spec;
+  const after = { ...before, ...spec, windows, freezes, labels, paused: spec.paused ?? before.paused };
+  if (same(before, after)) return 'unchanged';
+  append(transaction, { action: 'apply', resource, ...provenance(options) });
+  const plan = putCluster(transaction, after);
+  if (plan.length > 0)
+    warnings.push(
+      `Cluster/${name} is left paused: ${plan.join('; ')}. Go on with "drover cluster resume ${name}".`,
+    );
+  return 'changed';
+}
+
+function checkEdit(fleet: Fleet, resource: Resource, before: Commit, options: ApplyOptions): void {
+  const key = keyOf(resource);
+  const content = contentOf(resource);
+  const earlier = fleet.lineages.get(key)?.findLast((rollout) => {
+    const revision = fleet.revision(rollout);
+    return revision.content === content && revision.action !== 'delete';
+  });
+  if (earlier?.rolledBack && !options.force) {
+    throw new DroverError(
+      'conflict',
+      `${key}: this spec was commit ${earlier.commit}, which was rolled back. Add --force to roll it out again.`,
+    );
+  }
+  if (before.action === 'delete') return;
+  const refusals = fleet.kinds
+    .get(resource.kind)
+    ?.refusals?.(specOf(before.resource), specOf(resource), options.counts?.(key) ?? {});
+  if (refusals?.length) throw new DroverError('invalid', `${key} cannot be changed this way.`, refusals);
+}
+
+function applyResource(
+  transaction: Transaction,
+  resource: Resource,
+  options: ApplyOptions,
+): Result['outcome'] {
+  const { fleet } = transaction;
+  const key = keyOf(resource);
+  const [latest, before] = [fleet.latest.get(key), fleet.live(key)];
+  const changesHands = options.owner !== undefined && options.owner !== before?.owner;
+  if (changesHands && before?.owner !== undefined && !options.force) {
+    throw new DroverError(
+      'conflict',
+      `${key} belongs to the owner "${before.owner}". Add --force to take it over.`,
+    );
+  }
+  if (before && !changesHands && same(before.resource, resource)) return 'unchanged';
+  checkSettings(fleet, resource, options.targets);
+  const rolls = fleet.kinds.has(resource.kind);
+  const sameContent = before && contentOf(before.resource) === contentOf(resource);
+  if (rolls && latest && !sameContent) checkEdit(fleet, resource, latest, options);
+  const commit = append(transaction, { action: 'apply', resource, ...provenance(options) });
+  if (rolls && sameContent) transaction.putRollout({ ...fleet.current(key), head: commit.commit });
+  else if (rolls) startRollout(transaction, commit);
+  return before ? 'changed' : 'created';
+}
+
+function prune(
+  transaction: Transaction,
+  kept: ReadonlySet<string>,
+  options: ApplyOptions,
+  warnings: string[],
+): Result[] {
+  if (options.owner === undefined)
+    throw new DroverError('invalid', 'Pruning needs an owner, which says whose resources may be deleted.');
+  const { fleet } = transaction;
+  const owned = [...fleet.latest.keys()].filter(
+    (key) => !kept.has(key) && fleet.live(key)?.owner === options.owner && !key.startsWith('Cluster/'),
+  );
+  // Policies go last, once what used them has gone. A deletion that is still rolling out keeps its policy.
+  return owned
+    .sort((a, b) => Number(fleet.lineages.has(b)) - Number(fleet.lineages.has(a)))
+    .flatMap((key) => {
+      const users = usersOf(transaction.fleet, key);
+      if (users.length === 0) return [remove(transaction, key, provenance(options))];
+      warnings.push(`${key} is not pruned yet, because ${users.join(', ')} still uses it.`);
+      return [];
+    });
+}
+
+/** Commits each changed resource, in the order given. The resources have passed their kinds' schemas. */
+export function apply(
+  transaction: Transaction,
+  resources: readonly Resource[],
+  options: ApplyOptions = {},
+): ApplyResult {
+  const warnings: string[] = [];
+  const results = resources.map((resource) => {
+    const outcome =
+      resource.kind === 'Cluster'
+        ? applyCluster(transaction, resource, options, warnings)
+        : applyResource(transaction, resource, options);
+    return resultOf(transaction.fleet, resource, outcome);
+  });
+  const { fleet } = transaction;
+  for (const resource of resources.filter(({ kind }) => fleet.kinds.has(kind))) {
+    requirePolicy(fleet, resource);
+    if (!fleet.clusters.some(({ labels }) => selects(specOf(resource).clusters, labels))) {
+      warnings.push(`${keyOf(resource)} selects no registered cluster.`);
+    }
+  }
+  const applied = new Set(resources.map(keyOf));
+  if (options.prune) results.push(...prune(transaction, applied, options, warnings));
+  requireGatedWaves(transaction.fleet, applied);
+  return { results, warnings };
+}

@@ -1,0 +1,56 @@
+import { type ApplyResult, type Commit, keyOf, type Resource, type Rollout } from '#model';
+import { digest } from '../digest.js';
+import type { Fleet } from './fleet.js';
+import type { Transaction } from './transaction.js';
+
+export type Result = ApplyResult['results'][number];
+
+export function append(
+  transaction: Transaction,
+  entry: Pick<Commit, 'action' | 'resource' | 'message' | 'orphan' | 'owner' | 'revision'>,
+): Commit {
+  const { fleet, actor } = transaction;
+  const number = fleet.state.commits.size + 1;
+  const at = Math.max(actor.now, number > 1 ? fleet.commit(number - 1).at + 1 : 0);
+  const key = keyOf(entry.resource);
+  const kept = entry.action === 'apply' ? fleet.live(key) : fleet.latest.get(key);
+  const uid = kept?.uid ?? digest({ key, at, number });
+  const commit = {
+    ...entry,
+    owner: entry.owner ?? kept?.owner,
+    commit: number,
+    uid,
+    at,
+    author: actor.author,
+    traceparent: actor.traceparent,
+  };
+  transaction.put({ commits: { [number]: commit } });
+  transaction.audit(entry.action, entry.message ?? '', { key, commit: number });
+  return commit;
+}
+
+export function startRollout(
+  transaction: Transaction,
+  { commit, resource }: Commit,
+  extra: Partial<Rollout> = {},
+): void {
+  const key = keyOf(resource);
+  const running = transaction.fleet.lineages.get(key)?.find(({ state }) => state === 'running');
+  if (running) transaction.putRollout({ ...running, state: 'superseded', endedAt: transaction.actor.now });
+  transaction.putRollout({
+    commit,
+    key,
+    head: commit,
+    state: 'running',
+    waves: {},
+    clusters: {},
+    waitsFor: [],
+    ...extra,
+  });
+}
+
+export function resultOf(fleet: Fleet, resource: Resource, outcome: Result['outcome']): Result {
+  const key = keyOf(resource);
+  const [commit, rollout] = [fleet.latest.get(key)?.commit, fleet.lineages.get(key)?.at(-1)?.commit];
+  return { kind: resource.kind, name: resource.metadata.name, outcome, commit, rollout };
+}

@@ -1,0 +1,76 @@
+import { type Commit, DroverError, keyOf, type RollbackOptions } from '#model';
+import { contentOf, type Fleet } from './fleet.js';
+import { append, type Result, resultOf, startRollout } from './log.js';
+import { requirePolicy, usersOf } from './policy-checks.js';
+import type { Transaction } from './transaction.js';
+
+export function remove(
+  transaction: Transaction,
+  key: string,
+  options: Pick<Commit, 'message' | 'orphan' | 'revision'> = {},
+): Result {
+  const { fleet } = transaction;
+  if (key.startsWith('Cluster/'))
+    throw new DroverError('invalid', 'A cluster is removed with "drover cluster remove".');
+  // A deletion that was aborted may be asked for again.
+  const before =
+    fleet.lineages.get(key)?.at(-1)?.state === 'aborted' ? fleet.latest.get(key) : fleet.live(key);
+  if (!before) throw new DroverError('not-found', `${key} does not exist.`);
+  const { resource } = before;
+  const users = usersOf(fleet, key);
+  if (users.length > 0) throw new DroverError('conflict', `${key} is in use by ${users.join(', ')}.`);
+  const commit = append(transaction, {
+    action: 'delete',
+    resource,
+    message: options.message,
+    orphan: options.orphan,
+    revision: options.revision,
+  });
+  if (fleet.kinds.has(resource.kind)) startRollout(transaction, commit);
+  return resultOf(transaction.fleet, resource, 'deleted');
+}
+
+function rollbackTarget(fleet: Fleet, key: string, to?: number): Commit {
+  const current = fleet.revision(fleet.current(key));
+  const differs = (commit: Commit) =>
+    current.action === 'delete' || contentOf(commit.resource) !== current.content;
+  const usable = (commit: Commit) =>
+    keyOf(commit.resource) === key && commit.uid === current.uid && commit.action !== 'delete';
+  if (to !== undefined) {
+    const commit = fleet.commit(to);
+    if (!usable(commit))
+      throw new DroverError(
+        'invalid',
+        `Commit ${to} is not a spec of ${key}. "drover log ${key}" lists them.`,
+      );
+    if (!differs(commit)) throw new DroverError('conflict', `${key} already has the spec of commit ${to}.`);
+    return commit;
+  }
+  const good = (fleet.lineages.get(key) ?? [])
+    .filter(({ state, rolledBack }) => state === 'ended' && !rolledBack)
+    .map(({ head }) => fleet.commit(head))
+    .findLast((commit) => usable(commit) && differs(commit));
+  if (good) return good;
+  throw new DroverError(
+    'conflict',
+    `${key} has no earlier good commit. Name one with --to, or undo it with "drover delete ${key}".`,
+  );
+}
+
+/** Commits an earlier spec again, under the same UID. */
+export function rollback(transaction: Transaction, key: string, options: RollbackOptions = {}): Result {
+  const { fleet } = transaction;
+  const { kind } = fleet.revision(fleet.current(key));
+  if (kind.irreversible)
+    throw new DroverError('invalid', `A ${kind.name} cannot be undone. Stop it with "drover abort ${key}".`);
+  const target = rollbackTarget(fleet, key, options.to);
+  requirePolicy(fleet, target.resource);
+  for (const rollout of fleet.lineages.get(key) ?? []) {
+    if (rollout.commit > target.commit) transaction.putRollout({ ...rollout, rolledBack: true });
+  }
+  const message = options.message ?? `back to commit ${target.commit}`;
+  startRollout(transaction, append(transaction, { action: 'rollback', resource: target.resource, message }), {
+    hurried: options.now,
+  });
+  return resultOf(transaction.fleet, target.resource, 'rolled back');
+}
