@@ -208,9 +208,12 @@ export class Connection {
   ): Promise<void> {
     return this.exchange(call, limit, async (body) => {
       onOpen();
+      const lines = createInterface({ input: body });
       try {
-        for await (const line of createInterface({ input: body })) onLine(line);
+        for await (const line of lines) onLine(line);
       } finally {
+        // Left open, it would repeat the error that ends the body with nobody listening, which ends the process.
+        lines.close();
         body.on('error', () => undefined).destroy();
       }
     });
