@@ -1,5 +1,5 @@
 import 'reflect-metadata';
-import { Server as TlsServer } from 'node:https';
+import { Server as TlsServer } from 'node:tls';
 import { type DynamicModule, Module, StandardSchemaValidationPipe } from '@nestjs/common';
 import { NestFactory, Reflector } from '@nestjs/core';
 import { FastifyAdapter, type NestFastifyApplication } from '@nestjs/platform-fastify';
@@ -76,6 +76,7 @@ export async function createApi(
     forceCloseConnections: true,
     routerOptions: { maxParamLength: 300 },
   });
+  // eslint-disable-next-line @typescript-eslint/no-unsafe-class-instance-assignment -- Nest declares its plain options as a class
   const app = await NestFactory.create<NestFastifyApplication>(ApiModule.around(engine), adapter, {
     httpsOptions: https,
     logger: false,
