@@ -35,6 +35,12 @@ export default {
     },
     {
       ...shared,
+      displayName: 'faults',
+      testMatch: ['<rootDir>/test/faults/**/*.test.ts'],
+      globalSetup: '<rootDir>/test/support/install-programs.js',
+    },
+    {
+      ...shared,
       displayName: 'host',
       testMatch: ['<rootDir>/test/host/**/*.test.ts'],
       globalSetup: '<rootDir>/test/host/support/check-machine.js',

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Connection, list, trimNode, type WireNode, type WirePod } from '#kube';
+import { type Connection, hasStatus, list, trimNode, type WireNode, type WirePod } from '#kube';
 import { type Node, NodeState, STATE_ANNOTATION } from '#model';
 import { eventually } from './eventually.js';
 
@@ -28,7 +28,7 @@ export function stateOf(node: Node): NodeState | undefined {
   }
 }
 
-/** Keeps every version of one collection. Only a restart of the API server can make it miss one. */
+/** Keeps every version of one collection. Only a restart of an API server with a watch cache can make it miss one. */
 class Recording<Raw extends WireNode | WirePod> {
   readonly versions: Version<Raw>[] = [];
   /** The revision after which versions may be missing. */
@@ -86,8 +86,10 @@ class Recording<Raw extends WireNode | WirePod> {
 
   private async follow(from: string | undefined): Promise<void> {
     const { path, signal } = this;
+    let refused = false as boolean;
     const take = (line: string) => {
       const { type, object } = JSON.parse(line) as { type: Version<Raw>['type'] | 'ERROR'; object: Raw };
+      refused = type === 'ERROR';
       if (type === 'ERROR') throw new Error(line);
       this.record(type, object);
       from = object.metadata?.resourceVersion;
@@ -96,9 +98,11 @@ class Recording<Raw extends WireNode | WirePod> {
       try {
         const query = { watch: true, resourceVersion: (from ??= await this.relist()) };
         await this.connection.stream({ path, query, signal }, 3_600_000, () => undefined, take);
-      } catch {
-        this.completeUntil = Math.min(this.completeUntil, Number(from ?? Infinity));
-        from = undefined;
+      } catch (error) {
+        if (refused || hasStatus(error, 410)) {
+          this.completeUntil = Math.min(this.completeUntil, Number(from ?? Infinity));
+          [from, refused] = [undefined, false];
+        }
         await sleep(100);
       }
     }

@@ -1,6 +1,7 @@
 import { expect } from '@jest/globals';
 import { type JournalEntry, TASK_LABEL, type Transition } from '#model';
 import { violationsIn } from '../invariants/check.js';
+import type { Recorded } from '../invariants/history.js';
 import type { Drover } from './drover.js';
 import { eventually } from './eventually.js';
 import type { History, NodeVersion } from './history.js';
@@ -15,8 +16,14 @@ export async function writesIn(history: History): Promise<{ before: NodeVersion;
   });
 }
 
+/** What no API server stores, such as a limit or a host's work, with the revision that it follows. */
+export type Witnessed = Recorded & { revision: number };
+
 /** Checks what the API server has stored against the invariants. The stack does so after every test. */
-export async function expectSafeHistory({ history }: { history: History }): Promise<void> {
+export async function expectSafeHistory(
+  { history }: { history: History },
+  witnessed: readonly Witnessed[] = [],
+): Promise<void> {
   const nodes = (await history.nodes()).map(({ type, node, ...version }) => ({
     ...version,
     type: type === 'DELETED' ? ('node-deleted' as const) : ('node' as const),
@@ -27,7 +34,7 @@ export async function expectSafeHistory({ history }: { history: History }): Prom
     const pod = { name: version.name, node: spec?.nodeName ?? '', task };
     return type === 'ADDED' && task ? [{ ...version, type: 'pod' as const, pod }] : [];
   });
-  const recorded = [...nodes, ...pods]
+  const recorded = [...nodes, ...pods, ...witnessed]
     .filter(({ revision }) => revision <= history.completeUntil)
     .sort((a, b) => a.revision - b.revision);
   expect(violationsIn(recorded)).toEqual([]);

@@ -1,0 +1,127 @@
+import { afterEach, beforeEach, expect, test } from '@jest/globals';
+import pMap from 'p-map';
+import { anyRequest, type Drover, eventually, expectSafeHistory, useStack } from '../support/index.js';
+import { changeOf, keyOf, type Kind, KINDS, outcomeOf } from './support/changes.js';
+import { type CrashPoint, NodeWrites } from './support/node-writes.js';
+import { RedisProxy } from './support/redis-proxy.js';
+
+const stack = useStack({ clusters: ['eu'] });
+const LIMIT = 300_000;
+const QUIET = 2000;
+/** Redis writes that fall together are merged, so a node can pass its point by. Another node then tries it. */
+const ATTEMPTS = 4;
+
+let redis: RedisProxy;
+let drover: Drover;
+let writes = new NodeWrites();
+let batch = 0;
+
+beforeEach(async () => {
+  redis = await RedisProxy.start(stack.redis.url);
+  redis.keep = (commands) => writes.admitted(commands);
+  const proxy = await stack.clusters.eu.proxy();
+  proxy.on(anyRequest, (request) => (writes.admitsRequest(request) ? 'pass' : { status: 403 }));
+  drover = await stack.serve({ DROVER_REDIS_URL: redis.url, DROVER_LEASE: '10s' });
+  await drover.addCluster(proxy, { maxUnavailable: '100%' });
+});
+afterEach(() => redis.stop());
+
+const STAGES = {
+  apply: (kind: Kind) => drover.apply(changeOf(kind, 1, { maxNodes: '100%' })),
+  delete: (kind: Kind) => drover.delete(keyOf(kind)),
+};
+type Stage = keyof typeof STAGES;
+const stages = Object.keys(STAGES) as Stage[];
+
+/** Replaces the cluster's nodes with new ones, each with a pod to evict. */
+async function newNodes(count: number): Promise<string[]> {
+  const { eu } = stack.clusters;
+  await pMap(eu.nodes.hosts, ({ name }) => eu.nodes.remove(name), { concurrency: 16 });
+  const hosts = await eu.nodes.addMany(count, { prefix: `batch${++batch}`, labels: { tier: 'old' } });
+  const names = hosts.map(({ name }) => name);
+  await pMap(names, (name) => eu.addWorkload(`app-on-${name}`, name), { concurrency: 16 });
+  await eventually(async () =>
+    expect((await drover.nodes()).map(({ name }) => name)).toEqual(expect.arrayContaining(names)),
+  );
+  await untilQuiet();
+  return names;
+}
+
+const untilQuiet = () => eventually(() => Date.now() - writes.lastAt > QUIET, LIMIT);
+
+async function untilAtRest(kind: Kind): Promise<void> {
+  await drover.until(keyOf(kind), 'Complete', LIMIT);
+  await eventually(async () => {
+    const pods = await stack.clusters.eu.pods();
+    expect(pods.filter(({ metadata }) => metadata?.namespace !== 'default')).toEqual([]);
+  });
+  await untilQuiet();
+}
+
+async function endStates(names: string[]) {
+  const { eu } = stack.clusters;
+  const [journal, pods] = [await drover.journal(), await eu.pods()];
+  const endState = async (name: string) => ({
+    ...(await outcomeOf(eu, eu.nodes.host(name))),
+    pods: pods.filter(({ spec }) => spec?.nodeName === name).length,
+    journal: journal.flatMap(({ node, from, to }) => (node === name && to ? `${from} to ${to}` : [])),
+  });
+  return pMap(names, endState, { concurrency: 8 });
+}
+
+async function undisturbedRun(kind: Kind) {
+  const [name = ''] = await newNodes(1);
+  const run = async (stage: Stage) => {
+    writes = new NodeWrites();
+    await STAGES[stage](kind);
+    await untilAtRest(kind);
+    const points = writes
+      .of(name)
+      .flatMap((write) => (['before', 'after'] as const).map((when): CrashPoint => ({ when, write })));
+    return { points, end: (await endStates([name]))[0] };
+  };
+  return { apply: await run('apply'), delete: await run('delete') };
+}
+
+/** Takes each node to its crash point, kills the server, and lets a new one finish. Returns the nodes that got there. */
+async function crash(kind: Kind, stage: Stage, points: Map<string, CrashPoint>): Promise<Set<string>> {
+  const { cutOff } = (writes = new NodeWrites(points));
+  await STAGES[stage](kind);
+  await eventually(() => cutOff.size === points.size || Date.now() - writes.lastAt > 5 * QUIET, LIMIT);
+  await drover.kill();
+  // The dead process's lease is ended by hand, to save waiting it out.
+  await stack.withRedis((client) => client.del('{drover}:cluster:eu:lease'));
+  writes = new NodeWrites();
+  await drover.start();
+  await untilAtRest(kind);
+  return cutOff;
+}
+
+test.each(KINDS)(
+  '%s ends as if undisturbed, after a death before or after any write for a node',
+  async (kind) => {
+    const undisturbed = await undisturbedRun(kind);
+    const untried = { apply: new Set(undisturbed.apply.points), delete: new Set(undisturbed.delete.points) };
+    expect([...untried.apply].map(({ write }) => write)).toEqual(
+      expect.arrayContaining(['node patch 1', 'report 2']),
+    );
+
+    for (let attempt = 0; attempt < ATTEMPTS && untried.apply.size + untried.delete.size > 0; attempt++) {
+      const names = await newNodes(Math.max(untried.apply.size, untried.delete.size));
+      for (const stage of stages) {
+        const points = new Map([...untried[stage]].map((point, index) => [names[index] ?? '', point]));
+        const reached = await crash(kind, stage, points);
+        for (const [index, end] of (await endStates(names)).entries()) {
+          const point = points.get(names[index] ?? '');
+          expect({ stage, point, end }).toEqual({ stage, point, end: undisturbed[stage].end });
+        }
+        for (const [name, point] of points) if (reached.has(name)) untried[stage].delete(point);
+      }
+    }
+    expect([...untried.apply, ...untried.delete]).toEqual([]);
+    await expectSafeHistory(stack.clusters.eu);
+    const counts = stages.map((stage) => `${undisturbed[stage].points.length} in ${stage}`);
+    process.stdout.write(`${kind}: crash points: ${counts.join(', ')}\n`);
+  },
+  4 * LIMIT,
+);
