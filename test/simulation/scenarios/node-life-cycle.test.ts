@@ -64,6 +64,16 @@ test('no node is blamed from a stale view', () => {
   expect(world.status(KERNEL).phase).toBe('Complete');
 });
 
+// A patch cannot test a pod, so here only the fresh read stands between a late watch and the blame.
+test('a task that ended behind a lagging watch has not timed out', () => {
+  const { world, reach } = oneNode({ onlyIfExists: '/absent' });
+  reach('Working');
+  world.weather.lag = () => 2 * 3_600_000;
+  world.settle();
+  expect(world.transcript().join()).not.toContain('Degraded');
+  expect(world.status(KERNEL).phase).toBe('Complete');
+});
+
 test('a reboot whose pod disappears succeeds, with no second reboot', () => {
   const { world, host } = oneNode();
   world.run('10s');

@@ -1,0 +1,95 @@
+/** One deliberate fault in the product, and the test that must notice it. */
+export interface Mutant {
+  /** The number of the guarantee in docs/guarantees.md that it breaks. */
+  guarantee: number;
+  fault: string;
+  file: string;
+  /** Text that the file has exactly once, and what takes its place. */
+  edit: [from: string, to: string];
+  detector: [file: string, test: string];
+}
+
+const scenarios = (name: string) => `test/simulation/scenarios/${name}.test.ts`;
+
+export const MUTANTS: Mutant[] = [
+  {
+    guarantee: 1,
+    fault: 'a cordon is written without the record that Drover placed it',
+    file: 'libs/core/src/node/draft.ts',
+    edit: ['placed: this.state.cordon?.placed ?? !this.cordoned', 'placed: false'],
+    detector: [scenarios('node-life-cycle'), 'Drover may die at any step'],
+  },
+  {
+    guarantee: 2,
+    fault: 'a taint is removed by its position, with no test of what is there',
+    file: 'libs/kube/src/node-patch.ts',
+    edit: ['[[test(path, taint), value ?', '[[value ?'],
+    detector: [scenarios('ownership'), "another writer's taints, changed between"],
+  },
+  {
+    guarantee: 3,
+    fault: "someone else's cordon is lifted",
+    file: 'libs/core/src/node/draft.ts',
+    edit: ['if (cordon.placed) this.write.unschedulable = false;', 'this.write.unschedulable = false;'],
+    detector: [scenarios('ownership'), "someone else's cordon stays"],
+  },
+  {
+    guarantee: 4,
+    fault: 'a record that the store does not know is acted on',
+    file: 'libs/core/src/node/subject.ts',
+    edit: ['if (this.revisionAt(record.at)) return undefined;', 'if (record.at > 0) return undefined;'],
+    detector: [scenarios('store-loss'), 'a store that has lost its last commits'],
+  },
+  {
+    guarantee: 5,
+    fault: 'maxUnavailable has room for one more',
+    file: 'libs/core/src/cluster/budgets.ts',
+    edit: ['size: room, full', 'size: room + 1, full'],
+    detector: [scenarios('budgets'), 'all rollouts share maxUnavailable'],
+  },
+  {
+    guarantee: 5,
+    fault: 'a cluster halts one failure late',
+    file: 'libs/core/src/cluster/decide-cluster.ts',
+    edit: ['blamed.length >= threshold', 'blamed.length > threshold'],
+    detector: [scenarios('halts-and-verbs'), 'when node 90 of 100 fails'],
+  },
+  {
+    guarantee: 6,
+    fault: 'reapplying a package after a reboot reboots the host again',
+    file: 'libs/kinds/src/package-set/progress.ts',
+    edit: ["(reapplies && spec.interrupt?.type !== 'reboot')", 'reapplies'],
+    detector: [scenarios('packages-and-boots'), 'runs once after an outside reboot, never reboots'],
+  },
+  {
+    guarantee: 7,
+    fault: 'a node is blamed on the word of a watch that may be behind',
+    file: 'libs/core/src/node/outcome.ts',
+    edit: ['blames = true', 'blames = false'],
+    detector: [scenarios('node-life-cycle'), 'a task that ended behind a lagging watch'],
+  },
+  {
+    guarantee: 8,
+    fault: 'a write leaves out its transitions, so that no journal can be made up from it',
+    file: 'libs/core/src/node/write.ts',
+    edit: ['last: draft.transitions', 'last: []'],
+    detector: [scenarios('ownership'), "someone else's cordon stays"],
+  },
+  {
+    guarantee: 8,
+    fault: "a write's transitions are journalled with every report of it",
+    file: 'libs/engine/src/owner/ledger.ts',
+    edit: ['before?.seq === report.seq ? [] : transitions', 'transitions'],
+    detector: ['test/e2e/crashes.test.ts', 'writes that are refused, dropped or lose their reply'],
+  },
+  {
+    guarantee: 9,
+    fault: 'a node is written to although nothing has changed',
+    file: 'libs/core/src/node/write.ts',
+    edit: [
+      '&& same(draft.stored, draft.state))',
+      '&& draft.stored.seq >= 50 && same(draft.stored, draft.state))',
+    ],
+    detector: [scenarios('ownership'), 'churn on a busy node costs no write'],
+  },
+];
