@@ -7,7 +7,9 @@ permissions:
   contents: read
 jobs:
   check:
-    runs-on: ubuntu-24.04
+    # The host tests need cgroup v1, and the system tests Debian's packages. GitHub's own runners have neither, so
+    # set CI_RUNNER to the label of a disposable Debian 12 machine that has.
+    runs-on: ${{ vars.CI_RUNNER }}
     timeout-minutes: 60
     strategy:
       matrix:
