@@ -183,13 +183,16 @@ test('losing all of Redis undoes nothing, and applying the same specs again rebo
   await drover.apply(...manifests);
   await drover.until(KEY, 'Complete');
   await eventually(async () => expect(await eu.pods()).toEqual([]));
-  const writes = await eu.writes();
+  // Adding the cluster again claims it for the new store, which is a write to a ConfigMap.
+  const nodeAndPodWrites = async () =>
+    (await eu.writes()).filter(({ objectRef }) => objectRef?.resource !== 'configmaps');
+  const writes = await nodeAndPodWrites();
 
   // The server is left running, as it would be if Redis came back with an empty disk.
   await stack.withRedis((redis) => redis.flushall());
   await eventually(async () => expect(await drover.clusters()).toEqual([]));
   await drover.addCluster(eu);
-  await consistently(async () => expect(await eu.writes()).toEqual(writes));
+  await consistently(async () => expect(await nodeAndPodWrites()).toEqual(writes));
 
   await drover.apply(...manifests);
   await drover.until(KEY, 'Complete');
