@@ -34,6 +34,12 @@ export class Agenda {
     return this.items.has(idOf(job));
   }
 
+  /** For how many milliseconds the job has been waiting for a worker. */
+  waited(job: Job): number {
+    const item = this.items.get(idOf(job));
+    return item?.state === 'queued' ? Date.now() - item.since : 0;
+  }
+
   add(job: Job, urgent = false): void {
     const item = this.items.get(idOf(job));
     if (item && item.state !== 'queued') item.again = true;

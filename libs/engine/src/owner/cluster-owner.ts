@@ -49,6 +49,7 @@ export interface Term {
 const CLUSTER_JOB: Job = { type: 'cluster', name: '' };
 /** Nodes assessed between two turns of the event loop, so that a large cluster's pass delays no other's lease. */
 const PASS_STRIDE = 200;
+const LONGEST_WAIT = 1000;
 const RETRY = { least: 200, most: 15_000 };
 
 /** One replica's term as the owner of one cluster: its watches, its tally, its timers and its queue's worker. */
@@ -140,6 +141,8 @@ export class ClusterOwner {
     await this.term.lease.renew(this.clusterJob.pulse(!this.agenda.has(CLUSTER_JOB)));
     const restedLately = (this.view?.api.connection.throttledUntil ?? 0) > Date.now() - 5000;
     if (this.problem ?? this.orders.cluster.leaving ?? restedLately) this.wakeCluster();
+    // A slow API server can hold every worker, and halts and status must not wait for it.
+    if (this.agenda.waited(CLUSTER_JOB) > LONGEST_WAIT) void this.run(CLUSTER_JOB);
     await this.agenda.recoverLost();
   }
 
