@@ -49,6 +49,15 @@ describe('reapplyOnReboot', () => {
     expect([drainLog(host), world.standing('eu/n1', 'Reboot/kernel')?.phase]).toEqual([stages, 'Done']);
   });
 
+  test('a deleted set is uninstalled once from a host that has rebooted meanwhile', () => {
+    const { world, host } = oneHost();
+    rollOut(world, packageSet({ a: { uninstall: { enabled: true } } }, reapply));
+    world.apply(manifest('Reboot/kernel'));
+    world.delete(KEY);
+    world.run('10m');
+    expect([drainLog(host), world.status(KEY).phase]).toEqual([['a 1.0.0 uninstall'], 'Complete']);
+  });
+
   test('two sets that each reboot come to rest', () => {
     const { world, host } = oneHost();
     rollOut(

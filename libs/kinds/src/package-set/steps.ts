@@ -105,7 +105,7 @@ export function absorb(context: Context, stored: unknown): Absorbed<SetFacts> {
   }
   if (memo === 'probe') return { facts: { ...facts, probed: context.change.at } };
   // A reboot has come between, and has undone whatever the task did before it.
-  if (!memo.reboots && facts.bootId !== undefined && facts.bootId !== memo.bootId) return { facts };
+  if (!memo.reboots && facts.bootId !== undefined && context.node.bootId !== memo.bootId) return { facts };
   const courses = Object.entries(memo.passes).map(([name, stages]) => {
     const had = own(facts.packages, name);
     return { name, progress: had && past(had, ...stages) };
