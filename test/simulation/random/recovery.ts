@@ -56,7 +56,7 @@ export class Recovery {
   }
 
   /** Does what a status asks for, and returns whether it asked for anything. */
-  private obey({ kind, name, phase, reason, clusters }: RolloutStatus): boolean {
+  private obey({ kind, name, phase, reason, clusters, warnings }: RolloutStatus): boolean {
     const { world } = this;
     const key = `${kind}/${name}`;
     const paused = clusters.find((cluster) => cluster.phase === 'Paused');
@@ -64,6 +64,8 @@ export class Recovery {
       /Cluster (\w+): [^:]*(?:used by|is unavailable:) ([\w, ]+)\./.exec(reason) ?? [];
     if (reason.includes('"drover resume --all"') || reason.includes('The fleet is paused'))
       world.pauseFleet(false);
+    else if (warnings.some((warning) => warning.includes(`"drover resume ${key}"`)))
+      world.steer('resume', key);
     else if (phase === 'Aborted') return false;
     else if (reason.includes(`"drover approve ${key}"`)) world.steer('approve', key);
     else if (reason.includes(`"drover resume ${key}"`) || clusters.some((each) => each.phase === 'Halted'))

@@ -75,3 +75,21 @@ test("a failure while catching up halts that cluster's catch-up, and no other's"
   world.settle();
   expect(world.standing('a/late', 'Reboot/needed')?.phase).toBe('Done');
 });
+
+test('a halted catch-up shows in the status of the aborted commit that came after it', () => {
+  const world = fleetOf({ a: { nodes: 1 } });
+  const needed = (spec = {}) => manifest('Reboot/needed', { onlyIfExists: '/reboot-required', ...spec });
+  world.apply(needed());
+  world.settle();
+  world.join('a/broken').fault = 'task-fails';
+  world.settle();
+  world.apply(needed({ reason: 'next', nodes: where({ pool: 'other' }) }));
+  world.steer('abort', 'Reboot/needed');
+  world.settle();
+  expect(world.status('Reboot/needed').warnings).toEqual([
+    expect.stringMatching(/^a: Catching up to commit 1 is halted: .*"drover resume Reboot\/needed"/),
+  ]);
+  world.steer('resume', 'Reboot/needed');
+  world.settle();
+  expect(world.status('Reboot/needed').warnings).toEqual([]);
+});

@@ -155,6 +155,18 @@ function heldVerdict({ fleet, rollout }: Scene): Verdict | undefined {
   return undefined;
 }
 
+/** The last good commit has no status of its own to show a halt in, and later changes wait behind it. */
+function haltedCatchUps({ fleet, rollout }: Scene): string[] {
+  const [current, good] = fleet.followed(rollout.key);
+  if (!good || current !== rollout) return [];
+  return fleet.clusters.flatMap(({ name }) => {
+    const { halt } = progressIn(good, name);
+    return halt
+      ? `${name}: Catching up to commit ${good.commit} is halted: ${halt.reason} Go on with "drover resume ${good.key}".`
+      : [];
+  });
+}
+
 /** A rollout as users see it. Its phase is derived here and never stored, so it cannot fall behind the facts. */
 export function describeRollout(
   fleet: Fleet,
@@ -209,6 +221,7 @@ export function describeRollout(
     ),
     warnings: [
       ...(rollout.notice ? [rollout.notice] : []),
+      ...haltedCatchUps(scene),
       ...clusters.flatMap((cluster) =>
         (summaryOf(cluster.name)?.warnings ?? []).map((warning) => `${cluster.name}: ${warning}`),
       ),
