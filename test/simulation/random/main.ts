@@ -1,6 +1,8 @@
 import { parseArgs } from 'node:util';
+import { isMainThread, workerData } from 'node:worker_threads';
 import { z } from 'zod';
 import { type Outcome, runSeed } from './seeds.js';
+import { type Range, sweep, takeSeeds } from './sweep.js';
 
 const USAGE = 'Usage: npm run simulate -- [--seeds N] [--from N] [--seconds N] | --seed N [--no-shrink]';
 
@@ -17,43 +19,32 @@ function replay(seed: number, shrink: boolean): boolean {
   return outcome.faults.length === 0;
 }
 
-function sweep(from: number, most: number, seconds = Infinity): boolean {
-  let [count, failed, writes] = [0, 0, 0];
-  for (; count < most && process.uptime() < seconds; count++) {
-    const seed = from + count;
-    const { world, faults } = runSeed(seed);
-    writes += world.writes;
-    if (faults.length === 0) continue;
-    failed++;
-    console.log(`seed ${seed}: ${faults[0] ?? ''}`);
+const whole = z.coerce
+  .number()
+  .int()
+  .min(1)
+  .max(2 ** 30);
+const Options = z.object({
+  seeds: whole.default(1000),
+  from: whole.default(1),
+  seconds: whole.optional(),
+  seed: whole.optional(),
+  'no-shrink': z.boolean().optional(),
+});
+
+async function main(): Promise<boolean> {
+  const text = { type: 'string' } as const;
+  const { values } = parseArgs({
+    options: { seeds: text, from: text, seconds: text, seed: text, 'no-shrink': { type: 'boolean' } },
+  });
+  const options = Options.safeParse(values).data;
+  if (!options) {
+    console.error(USAGE);
+    return false;
   }
-  console.log(`${count} seeds, ${writes} writes, ${failed} failed, in ${process.uptime().toFixed(0)}s.`);
-  if (failed > 0) console.log('Shrink and replay one with: npm run simulate -- --seed N');
-  return failed === 0;
+  const { seed, from, seeds, seconds } = options;
+  return seed ? replay(seed, !options['no-shrink']) : sweep(new URL(import.meta.url), from, seeds, seconds);
 }
 
-const whole = z.coerce.number().int().min(1);
-const { values } = parseArgs({
-  options: {
-    seeds: { type: 'string' },
-    from: { type: 'string' },
-    seconds: { type: 'string' },
-    seed: { type: 'string' },
-    'no-shrink': { type: 'boolean' },
-  },
-});
-const options = z
-  .object({
-    seeds: whole.default(1000),
-    from: whole.default(1),
-    seconds: whole.optional(),
-    seed: whole.optional(),
-  })
-  .safeParse(values).data;
-if (!options) console.error(USAGE);
-const passed =
-  options &&
-  (options.seed
-    ? replay(options.seed, !values['no-shrink'])
-    : sweep(options.from, options.seeds, options.seconds));
-process.exitCode = passed ? 0 : 1;
+if (isMainThread) process.exitCode = (await main()) ? 0 : 1;
+else takeSeeds(workerData as Range);
