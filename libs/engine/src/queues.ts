@@ -59,7 +59,10 @@ export class JobQueue {
       const jobs = this.batch
         .splice(0)
         .map(({ type, name, urgent: lifo }) => ({ name: type, data: name, opts: { lifo } }));
-      this.queue.addBulk(jobs).catch(this.complain);
+      const [only] = jobs.length === 1 ? jobs : [];
+      // A pipeline costs several times as much to set up as one command.
+      const added = only ? this.queue.add(only.name, only.data, only.opts) : this.queue.addBulk(jobs);
+      added.catch(this.complain);
     });
   }
 

@@ -1,4 +1,4 @@
-import { type ClusterApi, hasStatus, KubeError } from '#kube';
+import { type ClusterApi, hasStatus, KubeError, type PodManifest } from '#kube';
 import { own, type PodExtras, TASK_LABEL, TASK_NAMESPACE, type TaskPod } from '#model';
 
 type TaskSecret = NonNullable<PodExtras['secret']>;
@@ -35,7 +35,7 @@ export async function readSecret(
 /** Creates a task pod, after the copy of its Secret if it needs one. Kubernetes deletes the copy with the pod. */
 export async function createWithSecret(
   api: ClusterApi,
-  manifest: { metadata: { name: string } },
+  manifest: PodManifest,
   secret: TaskSecret | undefined,
 ): Promise<TaskPod | undefined> {
   if (!secret || !isCopied(secret)) return api.createTaskPod(manifest);

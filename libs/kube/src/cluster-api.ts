@@ -43,6 +43,11 @@ export interface Permission {
   name?: string;
 }
 
+export interface PodManifest {
+  metadata: { name: string };
+  spec: { nodeName: string };
+}
+
 const nodePath = (name: string) => `${NODES.path}/${encodeURIComponent(name)}`;
 
 /** The calls that Drover makes to one cluster. */
@@ -62,7 +67,7 @@ export class ClusterApi {
   }
 
   async node(name: string): Promise<Node | undefined> {
-    const raw = await this.connection.find<WireNode>({ path: nodePath(name) });
+    const raw = await this.connection.find<WireNode>({ path: nodePath(name), node: name });
     return raw && trimNode(raw);
   }
 
@@ -70,6 +75,7 @@ export class ClusterApi {
   async writeNode(node: Node, write: NodeWrite): Promise<Node> {
     const patch = {
       path: nodePath(node.name),
+      node: node.name,
       query: { fieldManager: 'drover' },
       contentType: 'application/json-patch+json',
     };
@@ -87,7 +93,7 @@ export class ClusterApi {
       fieldSelector: node && `spec.nodeName=${node}`,
       resourceVersion: cached ? '0' : undefined,
     };
-    const { items } = await list(this.connection, { path: '/api/v1/pods', query, trim: trimWorkload });
+    const { items } = await list(this.connection, { path: '/api/v1/pods', query, node, trim: trimWorkload });
     return items.filter(({ namespace, labels }) => namespace !== TASK_NAMESPACE || !(TASK_LABEL in labels));
   }
 
@@ -109,7 +115,7 @@ export class ClusterApi {
     pod: Workload,
     options: { gracePeriod?: number; force: boolean },
   ): Promise<EvictionRefusal | undefined> {
-    const { namespace, name, uid } = pod;
+    const { namespace, name, uid, node } = pod;
     const path = `/api/v1/namespaces/${namespace}/pods/${name}`;
     const gracePeriodSeconds =
       options.gracePeriod === undefined ? undefined : Math.max(1, Math.ceil(options.gracePeriod / 1000));
@@ -123,8 +129,8 @@ export class ClusterApi {
     try {
       await this.connection.send(
         options.force
-          ? { method: 'DELETE', path, body: deleteOptions }
-          : { method: 'POST', path: `${path}/eviction`, body: eviction },
+          ? { method: 'DELETE', path, node, body: deleteOptions }
+          : { method: 'POST', path: `${path}/eviction`, node, body: eviction },
       );
       return undefined;
     } catch (error) {
@@ -138,30 +144,32 @@ export class ClusterApi {
     }
   }
 
-  async taskPod(name: string): Promise<TaskPod | undefined> {
-    const raw = await this.connection.find<WirePod>({ path: `${TASKS}/pods/${name}` });
+  async taskPod(node: string, name: string): Promise<TaskPod | undefined> {
+    const raw = await this.connection.find<WirePod>({ path: `${TASKS}/pods/${name}`, node });
     return raw && trimTaskPod(raw);
   }
 
   /** A pod of that name that is already there is the same task, made by an earlier run of the job. */
-  async createTaskPod(pod: { metadata: { name: string } }): Promise<TaskPod | undefined> {
+  async createTaskPod(pod: PodManifest): Promise<TaskPod | undefined> {
+    const node = pod.spec.nodeName;
     try {
       return trimTaskPod(
-        await this.connection.send<WirePod>({ method: 'POST', path: `${TASKS}/pods`, body: pod }),
+        await this.connection.send<WirePod>({ method: 'POST', path: `${TASKS}/pods`, node, body: pod }),
       );
     } catch (error) {
-      if (hasStatus(error, 409)) return this.taskPod(pod.metadata.name);
+      if (hasStatus(error, 409)) return this.taskPod(node, pod.metadata.name);
       throw error;
     }
   }
 
-  async deleteTaskPod({ name }: TaskPod): Promise<void> {
-    await this.connection.find({ method: 'DELETE', path: `${TASKS}/pods/${name}` });
+  async deleteTaskPod({ name, node }: TaskPod): Promise<void> {
+    await this.connection.find({ method: 'DELETE', path: `${TASKS}/pods/${name}`, node });
   }
 
-  taskLog(pod: string): Promise<string> {
+  taskLog(node: string, pod: string): Promise<string> {
     return this.connection.text({
       path: `${TASKS}/pods/${pod}/log`,
+      node,
       query: { tailLines: 200, limitBytes: 65_536 },
     });
   }

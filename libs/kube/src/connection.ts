@@ -14,11 +14,14 @@ export interface KubeRequest {
   body?: unknown;
   contentType?: string;
   signal?: AbortSignal;
+  /** The node that it is about, in whose trace it belongs. */
+  node?: string;
 }
 
 export interface RequestRecord {
   method: string;
   path: string;
+  node?: string;
   /** 0 when no answer came. */
   status: number;
   start: number;
@@ -143,7 +146,7 @@ export class Connection {
     const timer = setTimeout(() => abort.abort(new Error(`no answer within ${limit / 1000}s`)), limit);
     const cancel = () => abort.abort();
     call.signal?.addEventListener('abort', cancel);
-    const record = { method, path, status: 0, start: Date.now() };
+    const record = { method, path, node: call.node, status: 0, start: Date.now() };
     try {
       call.signal?.throwIfAborted();
       const token = await this.endpoint.token?.get();

@@ -5,14 +5,14 @@ interface ListPage<Raw> {
   items: Raw[] | null;
 }
 
-export interface Collection<Raw, Item> extends Pick<KubeRequest, 'path' | 'query'> {
+export interface Collection<Raw, Item> extends Pick<KubeRequest, 'path' | 'query' | 'node'> {
   trim: (raw: Raw) => Item;
 }
 
 /** A consistent list, trimmed page by page so that the whole of it is never in memory. */
 export async function list<Raw, Item>(
   connection: Connection,
-  { path, query, trim }: Collection<Raw, Item>,
+  { path, query, node, trim }: Collection<Raw, Item>,
   signal?: AbortSignal,
 ): Promise<{ items: Item[]; resourceVersion: string }> {
   const items: Item[] = [];
@@ -20,6 +20,7 @@ export async function list<Raw, Item>(
     const page = await connection.send<ListPage<Raw>>({
       path,
       query: { ...query, limit: 500, continue: next },
+      node,
       signal,
     });
     items.push(...(page.items ?? []).map(trim));

@@ -1,5 +1,7 @@
 import { closest } from 'fastest-levenshtein';
+import memoize from 'memoize';
 import parseDuration from 'parse-duration';
+import QuickLRU from 'quick-lru';
 import { z } from 'zod';
 
 /** An object that refuses unknown fields and names the nearest valid one. */
@@ -18,8 +20,10 @@ export function fields<Shape extends z.ZodRawShape>(shape: Shape) {
 const YEAR = 365 * 24 * 3_600_000;
 const DURATION = 'must be a duration such as 90s or 1h30m';
 
-/** Rounded, because deadlines are stored as whole numbers. */
-export const millis = (duration: string): number => Math.round(parseDuration(duration) ?? 0);
+/** Rounded, because deadlines are stored as whole numbers. Remembered, because every decision asks for the same few. */
+export const millis = memoize((duration: string): number => Math.round(parseDuration(duration) ?? 0), {
+  cache: new QuickLRU({ maxSize: 100 }),
+});
 
 export const Duration = z
   .string(DURATION)

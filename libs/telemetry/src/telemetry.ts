@@ -39,6 +39,9 @@ async function metricExporter(protocol: string | undefined) {
   return import('@opentelemetry/exporter-metrics-otlp-proto');
 }
 
+/** Every span names its parent, so no promise need pay for carrying one. The SDK takes null for none; its types do not. */
+const NO_CONTEXT = null as unknown as undefined;
+
 class ScrapeReader extends MetricReader {
   protected onForceFlush = () => Promise.resolve();
   protected onShutdown = () => Promise.resolve();
@@ -93,6 +96,7 @@ export async function startTelemetry(env: NodeJS.ProcessEnv): Promise<Telemetry>
         ...traceOptions,
         resource,
         idGenerator: chosenIds,
+        contextManager: NO_CONTEXT,
       })
     : undefined;
   traces?.start();

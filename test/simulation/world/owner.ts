@@ -1,7 +1,8 @@
 import {
   type ClusterOrders,
   decideCluster,
-  decideNode,
+  type Decided,
+  decideOrReuse,
   departure,
   type DrainProgress,
   fingerprint,
@@ -13,6 +14,7 @@ import {
   ordersFor,
   reportId,
   reviewDeparted,
+  same,
   Tally,
   unwrittenMoves,
 } from '#core';
@@ -41,7 +43,7 @@ interface Memo {
   fault?: string;
   wake?: Timer;
   working?: boolean;
-  last?: { read: unknown[]; decision: NodeDecision };
+  last?: Decided;
 }
 
 const RETRY_AFTER = 2000;
@@ -51,6 +53,7 @@ export class Owner {
   readonly tally = new Tally();
   orders: ClusterOrders;
   alive = true;
+  private ordersPrint: string;
   private control: ControlState;
   private readonly records: ClusterRecords;
   private readonly nodes = new Map<string, Node>();
@@ -70,6 +73,7 @@ export class Owner {
     const { fleet, store } = surroundings;
     this.control = fleet.state;
     this.orders = ordersFor(fleet, fleet.cluster(api.name));
+    this.ordersPrint = fingerprint(this.orders);
     this.records = store.of(api.name);
     for (const report of this.records.reports.values()) this.tally.set(report);
     this.reviewDeparted();
@@ -141,11 +145,12 @@ export class Owner {
   takeOrders(): void {
     const { fleet } = this.surroundings;
     if (!this.alive || this.control === fleet.state) return;
-    const before = this.orders;
+    const orders = ordersFor(fleet, fleet.cluster(this.api.name));
     this.control = fleet.state;
-    this.orders = ordersFor(fleet, fleet.cluster(this.api.name));
     this.queueClusterJob();
-    if (fingerprint(before) === fingerprint(this.orders)) return;
+    const print = fingerprint(orders);
+    if (print === this.ordersPrint) return;
+    [this.orders, this.ordersPrint] = [orders, print];
     this.reviewDeparted();
     for (const name of this.nodes.keys()) this.evaluate(name);
   }
@@ -181,18 +186,14 @@ export class Owner {
       answer,
       fault,
     };
-    // A job decides again what was decided a moment ago. Deciding is pure, and most of what a seed costs.
-    const { pods, previous, ...rest } = input;
-    const read = [...Object.values(rest), previous?.neverReady, ...pods];
-    if (memo.last?.read.length !== read.length || memo.last.read.some((each, index) => each !== read[index]))
-      memo.last = { read, decision: decideNode(input) };
+    memo.last = decideOrReuse(input, memo.last);
     return { node, decision: memo.last.decision };
   }
 
   private keep(report: NodeReport, before: NodeReport | undefined): void {
     const { store, clock } = this.surroundings;
     const cluster = this.api.name;
-    if (JSON.stringify(report) === JSON.stringify(before)) return;
+    if (same(report, before)) return;
     this.queueClusterJob();
     store.journal.push(...unwrittenMoves(before, report, clock.now).map((entry) => ({ ...entry, cluster })));
     this.tally.set(report);
@@ -287,7 +288,7 @@ export class Owner {
       tally.grant(grant);
       this.evaluate(grant.node);
     }
-    if (JSON.stringify(summary) === JSON.stringify(records.summary)) return;
+    if (same(summary, records.summary)) return;
     records.summary = summary;
     surroundings.summaryChanged();
   }

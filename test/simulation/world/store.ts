@@ -34,7 +34,10 @@ export class Store {
 
   copy(): Store {
     const copy = Object.assign(new Store(), { control: this.control, journal: [...this.journal] });
-    for (const [name, records] of this.clusters) Object.assign(copy.of(name), structuredClone(records));
+    for (const [name, { grants, reports, journalled, ...rest }] of this.clusters) {
+      const maps = { grants: new Map(grants), reports: new Map(reports), journalled: new Map(journalled) };
+      Object.assign(copy.of(name), rest, maps);
+    }
     return copy;
   }
 }

@@ -51,6 +51,8 @@ export interface Effects {
   output?: { pod: string; task: string; text: string };
   /** The decision degrades the node, so it must be made again from a fresh read. */
   blames?: boolean;
+  /** The write opens or closes a gate, which must not wait behind a rollout that fills the queue. */
+  urgent?: boolean;
   wakeAt?: number;
 }
 

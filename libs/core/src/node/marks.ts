@@ -170,6 +170,7 @@ class Fold {
   private note(revision: Revision, reason: string, id: string): void {
     const phase = revision.kind.work && reason !== 'TaintRemoved' ? 'Pending' : 'Done';
     this.draft.transition(revision, phase, phase, { reason, message: split(id)[1] });
+    this.draft.effects.urgent = true;
   }
 
   settle(): void {

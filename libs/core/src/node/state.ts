@@ -1,16 +1,24 @@
+import memoize from 'memoize';
+import QuickLRU from 'quick-lru';
 import { type Node, NodeState, STATE_ANNOTATION } from '#model';
 
 export const blankState = (): NodeState => ({ v: 1, seq: 0, records: {}, claims: {} });
 
-/** The node's state, or nothing if the annotation is damaged or of a newer format. */
-export function readState(node: Node): NodeState | undefined {
-  const text = node.annotations[STATE_ANNOTATION];
-  if (text === undefined) return blankState();
+function parseState(text: string): NodeState | undefined {
   try {
     return NodeState.parse(JSON.parse(text));
   } catch {
     return undefined;
   }
+}
+
+// A node at work is decided on many times between two writes. Keeping every node's state would double the cache.
+const parsed = memoize(parseState, { cache: new QuickLRU({ maxSize: 1000 }) });
+
+/** The node's state, or nothing if the annotation is damaged or of a newer format. Callers share it. */
+export function readState(node: Node): Readonly<NodeState> | undefined {
+  const text = node.annotations[STATE_ANNOTATION];
+  return text === undefined ? blankState() : parsed(text);
 }
 
 /** Leaves out what is empty, because the annotation travels with every watch event in the cluster. */

@@ -28,8 +28,9 @@ export function timeoutOf(
 }
 
 function verdictOf(pod: TaskPod | undefined): TaskVerdict | undefined {
+  if (!pod?.ended?.message) return undefined;
   try {
-    return TaskVerdict.parse(JSON.parse(pod?.ended?.message ?? ''));
+    return TaskVerdict.parse(JSON.parse(pod.ended.message));
   } catch {
     return undefined;
   }

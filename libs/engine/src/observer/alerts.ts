@@ -1,5 +1,5 @@
 import { Mutex } from 'async-mutex';
-import type { Sight } from '#core';
+import { same, type Sight } from '#core';
 import { type Alert, type AlertQuery, type Links, messageOf, type Page } from '#model';
 import { AlertStore, type Database, type Journal } from '#store';
 import {
@@ -112,7 +112,7 @@ export class Alerts {
     const fired = changed.filter(({ resolvedAt }) => resolvedAt === undefined);
     await Promise.all(fired.map(async (alert) => (alert.traceId = await this.traceOf(alert))));
     state.outbox = this.couriers.flatMap((courier) => courier.owed(before, changed, picture.now));
-    if (JSON.stringify(state) !== JSON.stringify(before) && !(await this.store.write(state))) return;
+    if (!same(state, before) && !(await this.store.write(state))) return;
     for (const { id, summary, traceId, resolvedAt } of changed) {
       if (resolvedAt === undefined) log.warn({ alert: id, trace_id: traceId }, summary);
       else log.info({ alert: id, trace_id: traceId }, `Resolved: ${summary}`);

@@ -1,4 +1,3 @@
-import { AsyncLocalStorage } from 'node:async_hooks';
 import { readState } from '#core';
 import type { RequestRecord } from '#kube';
 import { isActivePhase, messageOf, type Transition } from '#model';
@@ -16,7 +15,7 @@ import {
 } from '#telemetry';
 import type { Control } from '../control.js';
 import type { ClusterView } from '../owner/cluster-view.js';
-import { EVENTS_PATH, NodeEvents } from './node-events.js';
+import { NodeEvents } from './node-events.js';
 
 export interface ProbeContext {
   control: Control;
@@ -31,13 +30,10 @@ export interface Probed {
   queueDepth(): number;
 }
 
-/** The node whose job is running, for the requests that the job makes. */
-const jobOf = new AsyncLocalStorage<string>();
-
 /** Turns what one cluster's owner does into spans, metrics, log lines and Kubernetes Events. It never makes the owner wait. */
 export class ClusterProbe {
   private readonly events?: NodeEvents;
-  /** By the path of a node whose job has yet to write: when the job was asked for. */
+  /** By each node whose job has yet to write: when the job was asked for. */
   private readonly unwritten = new Map<string, number>();
 
   constructor(
@@ -54,29 +50,28 @@ export class ClusterProbe {
   }
 
   async job<Result>(node: string, askedAt: number, run: () => Promise<Result>): Promise<Result> {
-    const path = `/api/v1/nodes/${node}`;
-    this.unwritten.set(path, askedAt);
+    this.unwritten.set(node, askedAt);
     try {
-      return await (this.context.telemetry.tracing ? jobOf.run(node, run) : run());
+      return await run();
     } finally {
-      this.unwritten.delete(path);
+      this.unwritten.delete(node);
     }
   }
 
   requested(call: RequestRecord): void {
     const { cluster } = this;
-    const { method, path, status, end } = call;
+    const { method, node, status, end } = call;
     const { kubeRequests, eventToWrite } = this.context.telemetry.instruments;
     kubeRequests.add(1, { cluster, method, code: String(status) });
-    const askedAt = this.unwritten.get(path);
+    if (node === undefined) return;
+    const askedAt = this.unwritten.get(node);
     if (askedAt !== undefined && method === 'PATCH' && status === 200) {
       eventToWrite.record((end - askedAt) / 1000, { cluster });
-      this.unwritten.delete(path);
+      this.unwritten.delete(node);
     }
-    // An Event is written in the background, perhaps long after the job that set its queue going.
-    const node = path === EVENTS_PATH ? undefined : jobOf.getStore();
+
     // By the next turn the answer is in the cache, so a write goes under the phase that it opened.
-    if (node !== undefined) setImmediate(() => this.traceCall(node, call));
+    if (this.context.telemetry.tracing) setImmediate(() => this.traceCall(node, call));
   }
 
   private traceCall(name: string, call: RequestRecord): void {

@@ -4,7 +4,7 @@ import { isActivePhase, type Transition } from '#model';
 import type { NodeIdentity } from '#telemetry';
 
 /** Kubernetes keeps the Events of objects that have no namespace in `default`. */
-export const EVENTS_PATH = '/api/v1/namespaces/default/events';
+const EVENTS_PATH = '/api/v1/namespaces/default/events';
 
 /** Events wait behind one another, so that they take little of a cluster's `qps` from real work. */
 const BACKLOG_LIMIT = 5000;

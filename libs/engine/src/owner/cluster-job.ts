@@ -1,4 +1,4 @@
-import { type ClusterOrders, decideCluster } from '#core';
+import { type ClusterOrders, decideCluster, same } from '#core';
 import type { ClusterSummary } from '#model';
 import type { Lease, Pulse } from '#store';
 import type { Control } from '../control.js';
@@ -80,16 +80,14 @@ export class ClusterJob {
   private async publish(summary: ClusterSummary): Promise<void> {
     const { lease, rollouts } = this.context;
     const before = this.published;
-    if (JSON.stringify(before) === JSON.stringify(summary)) return;
+    if (same(before, summary)) return;
     this.published = summary;
     await lease.publish(summary, this.pulse(true) ?? { reportedAt: Date.now() });
     for (const { key, current, good } of this.context.orders().orders.values()) {
       const changed = [current, good].flatMap((assignment) => {
         const commit = assignment?.revision.commit ?? 0;
         const now = summary.rollouts[commit];
-        return assignment && JSON.stringify(now) !== JSON.stringify(before?.rollouts[commit])
-          ? [{ assignment, now }]
-          : [];
+        return assignment && !same(now, before?.rollouts[commit]) ? [{ assignment, now }] : [];
       });
       // Other clusters go on admitting until the halt is stored, so it does not wait in a queue.
       if (changed.some(({ assignment, now }) => now?.halt && !assignment.progress.halt))

@@ -1,11 +1,11 @@
 import { setImmediate as yieldTurn } from 'node:timers/promises';
 import {
   type ClusterOrders,
-  decideNode,
+  type Decided,
+  decideOrReuse,
   fingerprint,
   grantFor,
   hasWork,
-  type NodeDecision,
   type NodeInput,
   ordersFor,
 } from '#core';
@@ -50,6 +50,8 @@ const CLUSTER_JOB: Job = { type: 'cluster', name: '' };
 /** Nodes assessed between two turns of the event loop, so that a large cluster's pass delays no other's lease. */
 const PASS_STRIDE = 200;
 const LONGEST_WAIT = 1000;
+/** While every worker has a job and more are waiting, admitting can wait this long, and reports travel together. */
+const BREATHER = 50;
 const RETRY = { least: 200, most: 15_000 };
 
 /** One replica's term as the owner of one cluster: its watches, its tally, its timers and its queue's worker. */
@@ -62,8 +64,11 @@ export class ClusterOwner {
   private readonly nodeJobs?: NodeJobs;
   private readonly findings = new Map<string, Pick<NodeInput, 'drain' | 'answer'>>();
   private readonly faults = new Map<string, { message: string; count: number }>();
+  /** The last decision of each node whose job is running. */
+  private readonly decided = new Map<string, Decided | undefined>();
   private orders: ClusterOrders;
   private ordersPrint: string;
+
   private passDue = true;
   private stopped = false;
 
@@ -78,6 +83,7 @@ export class ClusterOwner {
     ));
     this.orders = ordersFor(control.fleet, cluster);
     this.ordersPrint = fingerprint(this.orders);
+
     const queue = context.openQueue({
       name: `cluster-${cluster.name}`,
       concurrency: cluster.concurrency,
@@ -172,11 +178,11 @@ export class ClusterOwner {
     if (!this.stopped && this.problem !== CONNECTING) this.agenda.add(CLUSTER_JOB, true);
   }
 
-  private decide(name: string): NodeDecision | undefined {
+  private decide(name: string): Decided | undefined {
     const { view, ledger } = this;
     const node = view?.nodes.items.get(name);
     if (!view || !node) return undefined;
-    return decideNode({
+    const input = {
       node,
       orders: this.orders,
       now: Date.now(),
@@ -186,7 +192,10 @@ export class ClusterOwner {
       launched: ledger.launched(name),
       ...this.findings.get(name),
       fault: this.faults.get(name)?.message,
-    });
+    };
+    const decided = decideOrReuse(input, this.decided.get(name));
+    if (this.decided.has(name)) this.decided.set(name, decided);
+    return decided;
   }
 
   /** Looks at one node as the cache has it. The tally follows at once; a job is made only if there is something to do. */
@@ -197,20 +206,18 @@ export class ClusterOwner {
     if (last && last.uid !== view.nodes.items.get(name)?.uid) {
       ledger.depart(last, this.orders);
       this.faults.delete(name);
-      this.wakeCluster();
     }
-    const decision = this.decide(name);
-    if (decision && ledger.take(decision, this.orders)) this.wakeCluster();
+    const decision = this.decide(name)?.decision;
+    if (decision) ledger.take(decision, this.orders);
     if (!decision?.report.standings.some(({ phase }) => isActivePhase(phase))) {
       if (!decision?.report.standings.some(({ phase }) => phase !== 'Done')) this.findings.delete(name);
       if (view.podsOn(name).length === 0 && decision?.report.holds.length === 0)
         ledger.setLaunched(name, undefined);
     }
+    if (ledger.unflushed) this.wakeCluster();
     agenda.at(name, decision?.wakeAt, () => this.assess(name));
     const due = decision ? hasWork(decision) : view.podsOn(name).some(({ deleting }) => !deleting);
-    // A gate follows a node's condition, and must not wait behind a rollout that fills the queue.
-    const urgent = !ledger.tally.grants.has(name) && Object.keys(decision?.write?.taints ?? {}).length > 0;
-    if (due && !view.problem) agenda.add({ type: 'node', name }, urgent);
+    if (due && !view.problem) agenda.add({ type: 'node', name }, decision?.urgent);
     else if (!due && this.faults.delete(name)) this.assess(name);
   }
 
@@ -231,6 +238,7 @@ export class ClusterOwner {
 
   /** Returns how long to rest if the cluster failed the job. Any other failure ends the term. */
   private async runNode(name: string): Promise<number | undefined> {
+    this.decided.set(name, undefined);
     try {
       await this.nodeJobs?.run(name);
       this.faults.delete(name);
@@ -254,14 +262,16 @@ export class ClusterOwner {
         await this.agenda.run(
           job,
           (askedAt) => this.probe.job(job.name, askedAt, () => this.runNode(job.name)),
-          () => this.assess(job.name),
+          () => {
+            this.assess(job.name);
+            this.decided.delete(job.name);
+          },
         );
-        await this.ledger.flush();
         return;
       }
       const work = async () => {
         if (await this.clusterJob.run()) this.wakeCluster();
-        return undefined;
+        return this.agenda.size > this.term.cluster.concurrency ? BREATHER : undefined;
       };
       await this.agenda.run(job, work, (askedAgain) => {
         if (askedAgain) this.wakeCluster();

@@ -78,7 +78,7 @@ export class ClusterView {
   /** Reads a node, and a pod if one is named, straight from the API server. Returns whether the node is there. */
   async reread(name: string, podName?: string): Promise<boolean> {
     // The pod first: the node is then at least as new as the pod's result.
-    const pod = podName === undefined ? undefined : await this.api.taskPod(podName);
+    const pod = podName === undefined ? undefined : await this.api.taskPod(name, podName);
     if (pod) this.pods.offer(pod);
     const node = await this.api.node(name);
     if (node) this.nodes.offer(node);

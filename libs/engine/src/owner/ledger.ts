@@ -5,6 +5,7 @@ import {
   type NodeDecision,
   reportId,
   reviewDeparted,
+  same,
   Tally,
   unwrittenMoves,
 } from '#core';
@@ -26,6 +27,8 @@ export class Ledger {
   private readonly flushing = new Mutex();
   private changes = noChanges();
   private traces: [NodeIdentity, Transition][] = [];
+  /** By node: the write that has its newest journal entry, until that write is in Redis. */
+  private readonly unstored = new Map<string, RecordChanges>();
   private failure?: Error;
 
   constructor(
@@ -57,6 +60,7 @@ export class Ledger {
     const node = { cluster: this.lease.cluster, name: report.name, uid: report.uid };
     this.changes.journal.push({ ...entry, cluster: node.cluster, traceId: changeTraceId(node, transition) });
     this.traces.push([node, transition]);
+    this.unstored.set(report.name, this.changes);
   }
 
   private journalMoves(before: NodeReport | undefined, after: NodeReport, { orders }: ClusterOrders): void {
@@ -87,10 +91,9 @@ export class Ledger {
     if (granted && !this.tally.grants.has(id)) this.changes.spentGrants.add(id);
   }
 
-  /** Takes a node's report. Returns whether it differs from the last. */
-  take({ report, transitions }: NodeDecision, orders: ClusterOrders): boolean {
+  take({ report, transitions }: NodeDecision, orders: ClusterOrders): void {
     const before = this.tally.reports.get(report.name);
-    if (JSON.stringify(before) === JSON.stringify(report)) return false;
+    if (same(before, report)) return;
     // The stored report carries the last sequence number journalled, so a write is journalled once across any crash.
     for (const transition of before?.seq === report.seq ? [] : transitions) {
       const { key, commit, from, to, time, reason, message } = transition;
@@ -102,7 +105,6 @@ export class Ledger {
     }
     this.journalMoves(before, report, orders);
     this.put(report.name, report);
-    return true;
   }
 
   depart(last: NodeReport, orders: ClusterOrders): void {
@@ -115,7 +117,7 @@ export class Ledger {
 
   reviewDeparted(gone: NodeReport, orders: ClusterOrders): void {
     const reviewed = reviewDeparted(gone, orders);
-    if (JSON.stringify(reviewed) === JSON.stringify(gone)) return;
+    if (same(reviewed, gone)) return;
     if (reviewed) this.journalMoves(gone, reviewed, orders);
     this.put(reportId(gone), reviewed);
   }
@@ -133,15 +135,28 @@ export class Ledger {
     });
   }
 
+  get unflushed(): boolean {
+    const { reports, launched, spentGrants } = this.changes;
+    return reports.size + launched.size + spentGrants.size > 0;
+  }
+
   /** Resolves once all that the ledger has been told is in Redis. Callers at the same time share a write. */
   flush(): Promise<void> {
     return this.write(async () => {
-      const { changes, traces } = this;
-      if (changes.reports.size + changes.launched.size + changes.spentGrants.size === 0) return;
+      const { changes, traces, unflushed } = this;
+      if (!unflushed) return;
       [this.changes, this.traces] = [noChanges(), []];
       await this.lease.record(changes);
-      for (const [node, transition] of traces) this.journalled(node, transition);
+      for (const [node, transition] of traces) {
+        if (this.unstored.get(node.name) === changes) this.unstored.delete(node.name);
+        this.journalled(node, transition);
+      }
     });
+  }
+
+  /** Whether all of a node's transitions are in Redis. */
+  hasJournalled(node: string): boolean {
+    return !this.unstored.has(node);
   }
 
   /** After a write that may or may not have landed, memory and Redis may differ, and only a new owner can tell. */

@@ -1,4 +1,5 @@
 import {
+  type Decided,
   type DrainProgress,
   type DrainRequest,
   hasWork,
@@ -25,7 +26,7 @@ export interface NodeJobContext {
   /** By node: the last round with its pods, and the last answer of its hook. */
   findings: Map<string, Pick<NodeInput, 'drain' | 'answer'>>;
   /** Decides from the cache, or gives nothing if the node is not in it. */
-  decide(name: string): NodeDecision | undefined;
+  decide(name: string): Decided | undefined;
   /** Whether the view is current and the lease held. */
   mayAct(): boolean;
 }
@@ -49,27 +50,31 @@ export class NodeJobs {
     // Whether the cached node is known to be what the API server has, having just been written or read.
     let fresh = false;
     for (let round = 0; round < ROUNDS; round++) {
-      // The annotation holds only the last write's transitions, so they are journalled before the next write.
-      await ledger.flush();
-      if (!this.context.mayAct()) return;
-      const node = view.nodes.items.get(name);
-      let decision = this.context.decide(name);
-      if (!node || !decision) {
-        if (view.podsOn(name).length > 0 && !(await view.reread(name)))
-          await this.clear(name, view.podsOn(name));
-        return;
-      }
-      if (!hasWork(decision)) return;
-      if (this.needsFreshRead(name, decision, fresh)) {
-        if (!(await view.reread(name, ledger.launched(name)))) return;
-        await ledger.flush();
-        decision = this.context.mayAct() ? this.context.decide(name) : undefined;
-      }
-      const current = view.nodes.items.get(name);
-      if (!decision || !current) return;
-      await this.carryOut(current, decision);
-      fresh = decision.write !== undefined;
+      if (!view.nodes.items.has(name)) return this.clearDeparted(name);
+      let work = await this.nextWork(name);
+      if (work && this.needsFreshRead(name, work.decision, fresh))
+        work = (await view.reread(name, ledger.launched(name))) ? await this.nextWork(name) : undefined;
+      if (!work) return;
+      await this.carryOut(work.input.node, work.decision);
+      fresh = work.decision.write !== undefined;
     }
+  }
+
+  /** The annotation holds only the last write's transitions, so they are journalled before anything else is done. */
+  private async nextWork(name: string): Promise<Decided | undefined> {
+    const { ledger } = this.context;
+    for (;;) {
+      const decided = this.context.mayAct() ? this.context.decide(name) : undefined;
+      if (!decided || !hasWork(decided.decision)) return undefined;
+      if (ledger.hasJournalled(name)) return decided;
+      await ledger.flush();
+    }
+  }
+
+  private async clearDeparted(name: string): Promise<void> {
+    const { view } = this.context;
+    if (this.context.mayAct() && view.podsOn(name).length > 0 && !(await view.reread(name)))
+      await this.clear(name, view.podsOn(name));
   }
 
   /** Blame, a missing pod and a pod's deletion must not rest on a watch that may be behind. */
@@ -129,8 +134,8 @@ export class NodeJobs {
     if (!this.context.mayAct()) return;
     const manifest = taskPod(node, launch, runner.image, this.configMap);
     const pod = await createWithSecret(view.api, manifest, launch.extras?.secret);
-    if (pod) view.pods.offer(pod);
     ledger.setLaunched(node, launch.pod);
+    if (pod) view.pods.offer(pod);
   }
 
   private async drain(node: string, request: DrainRequest): Promise<DrainProgress> {
@@ -148,7 +153,7 @@ export class NodeJobs {
   private async keepOutput(node: string, { pod, text }: NonNullable<NodeDecision['output']>): Promise<void> {
     const { view, lease } = this.context;
     // The log is fuller than the verdict's tail, but takes a kubelet that the API server can reach.
-    const log = await view.api.taskLog(pod).catch(() => '');
+    const log = await view.api.taskLog(node, pod).catch(() => '');
     await lease.keepOutput(node, { pod, live: false, time: Date.now(), text: log || text });
   }
 

@@ -128,7 +128,7 @@ export class Nodes {
     if (pod && pod !== kept?.pod) {
       const context = this.connector.contextOf(fleet, fleet.cluster(cluster));
       const text = await this.connector
-        .visit(cluster, context, (api) => api.taskLog(pod))
+        .visit(cluster, context, (api) => api.taskLog(name, pod))
         .catch((error: unknown) => {
           // A pod that has not started has no log, and what the last attempt said is then the more useful.
           if (!kept) throw error;

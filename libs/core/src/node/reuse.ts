@@ -1,0 +1,35 @@
+import { decideNode, type NodeDecision } from './decide-node.js';
+import type { NodeInput } from './draft.js';
+
+export interface Decided {
+  input: NodeInput;
+  decision: NodeDecision;
+}
+
+/** A decision carries the time at which it was made, into deadlines and the journal, so it does not keep. */
+const KEEPS_FOR = 50;
+
+/** Of the last report, a decision reads only whether the node has ever been Ready. */
+function factsOf({
+  node,
+  orders,
+  grant,
+  launched,
+  drain,
+  answer,
+  fault,
+  previous,
+  pods,
+}: NodeInput): unknown[] {
+  return [node, orders, grant, launched, drain, answer, fault, previous?.neverReady, pods.length, ...pods];
+}
+
+function stillHolds({ input: before, decision }: Decided, input: NodeInput): boolean {
+  if (input.now >= Math.min(before.now + KEEPS_FOR, decision.wakeAt ?? Infinity)) return false;
+  const facts = factsOf(input);
+  return factsOf(before).every((fact, index) => fact === facts[index]);
+}
+
+/** `decideNode`, unless `last` was made a moment ago from the same facts, as a job's often was by the event before it. */
+export const decideOrReuse = (input: NodeInput, last: Decided | undefined): Decided =>
+  last && stillHolds(last, input) ? last : { input, decision: decideNode(input) };
