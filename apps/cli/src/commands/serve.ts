@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { setFlagsFromString } from 'node:v8';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { Server } from '#server';
 import { DataFolder } from '../data-folder.js';
@@ -66,6 +67,8 @@ export function registerServe(program: Command): void {
     )
     .option('--data-dir <dir>', 'where to keep the admin token, the encryption key and the local Redis')
     .action(async (options: { listen: Address; dataDir?: string }) => {
+      // On a machine with memory to spare, V8 lets a heap grow to four times what is in use before it collects.
+      setFlagsFromString('--heap-growing-percent=50');
       const folder = new DataFolder(options.dataDir);
       const server = await startLocalServer(folder, options.listen, process.env);
       say(`Drover is listening on ${server.url}`);
