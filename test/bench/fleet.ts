@@ -5,9 +5,9 @@ import { JOURNAL_LIMITS } from '../../libs/store/src/journal.js';
 import { nodePatch } from '../support/manifests.js';
 import { percentile, Rig, type Row, seconds, timed } from './rig.js';
 
-const labelling = (name: string, rollout: object = {}) =>
+const labelling = (name: string, rollout: object = {}, value = 'yes') =>
   nodePatch(name, {
-    labels: { [name]: 'yes' },
+    labels: { [name]: value },
     rollout: { waves: [{ name: 'fleet', clusters: 'all', maxClusters: '100%' }], ...rollout },
   });
 
@@ -68,13 +68,18 @@ export const threeWaves = (): Promise<Row[]> =>
     ];
   });
 
-/** The server's CPU time for each node that a NodePatch changes, after a first one has warmed it up. */
+/** Until a process has made about this many writes, much of its CPU time goes to compiling. */
+const WARM_AFTER = 10_000;
+
+/** The server's CPU time for each node that a NodePatch changes, beside others that are in force there. */
 const costOf = (clusters: number, nodes: number, resources: number) =>
   Rig.with(async (rig) => {
     await rig.fleet(clusters, nodes);
     await rig.roll(
       Array.from({ length: resources }, (_, index) => labelling(`standing-${index}`, { maxNodes: '100%' })),
     );
+    for (let written = clusters * nodes * resources; written < WARM_AFTER; written += clusters * nodes)
+      await rig.roll([labelling('standing-0', { maxNodes: '100%' }, String(written))]);
     const before = await rig.usage();
     await rig.roll([labelling('measured')]);
     return ((await rig.usage()).cpu - before.cpu) / (clusters * nodes);

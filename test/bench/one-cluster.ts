@@ -114,6 +114,11 @@ async function measureDrover(cluster: SandboxCluster, rig: Rig) {
         NAMES.length,
     };
   };
+  const cold = await counted(rule('warm-up', 'example.com/Missing'));
+  await rig.drover.delete('ReadinessRule/warm-up');
+  await rig.drover.until('ReadinessRule/warm-up', 'Complete');
+  // Its Events are still being sent.
+  await sleep(5000);
   const taint = await counted(rule('missing', 'example.com/Missing'));
   const packages = { tuning: { version: '1.0.0', scripts: { apply: 'true' } } };
   const pods = await counted(change('PackageSet', 'tuning', { packages, rollout: { maxNodes: '100%' } }));
@@ -124,7 +129,7 @@ async function measureDrover(cluster: SandboxCluster, rig: Rig) {
   const busy = await under(label, () =>
     taintLatency(cluster.admin, NAMES.slice(3 * SAMPLES, 4 * SAMPLES), 'example.com/gate'),
   );
-  return { taint, pods, idle, busy };
+  return { cold, taint, pods, idle, busy };
 }
 
 export async function oneCluster(): Promise<Row[]> {
@@ -140,7 +145,7 @@ export async function oneCluster(): Promise<Row[]> {
     const kubelet = finishPods(cluster.admin);
     kubelet.start();
     const bare = await measureBare(cluster);
-    const { taint, pods, idle, busy } = await Rig.with((rig) => measureDrover(cluster, rig));
+    const { cold, taint, pods, idle, busy } = await Rig.with((rig) => measureDrover(cluster, rig));
     kubelet.stop();
     const beside = (time: number, base: number) =>
       `${seconds(time)}, ${(time / base).toFixed(1)}x the bare ${seconds(base)}`;
@@ -148,7 +153,7 @@ export async function oneCluster(): Promise<Row[]> {
       {
         work: 'Taint 1,000 nodes by one rule',
         target: 'within 2x; one Node write each',
-        measured: `${beside(taint.time, bare.taint)}; ${taint.nodeWrites} writes each`,
+        measured: `${beside(taint.time, bare.taint)}; ${taint.nodeWrites} writes each; ${seconds(cold.time)} in a new process`,
         met: taint.time <= 2 * bare.taint && taint.nodeWrites === 1,
       },
       {
