@@ -97,6 +97,8 @@ export const haltsHold: Rule = (replay, complain) => ({
       const kept = record?.at === at && record.phase === 'Done';
       if (limits.every(({ held, aborted }) => held === true || (aborted && !kept)))
         complain(node.name, `started commit ${commit} of ${key}, which is held`);
+      // After an abort a node keeps what it has, whatever becomes of others.
+      if (kept && limits.some(({ aborted }) => aborted)) continue;
       const forgivenAt = limits.at(-1)?.forgivenAt ?? 0;
       const degraded = inService(replay, time).filter(({ state: { records } }) => {
         const { failure, at: failedAt } = records?.[key] ?? {};

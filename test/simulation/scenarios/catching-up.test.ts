@@ -93,3 +93,14 @@ test('a halted catch-up shows in the status of the aborted commit that came afte
   world.settle();
   expect(world.status('Reboot/needed').warnings).toEqual([]);
 });
+
+test('a halt shows in the status even after its cluster has left the selector', () => {
+  const world = fleetOf({ a: { nodes: 1, labels: { ring: 'canary' } } });
+  world.host('a/n1').fault = 'never-returns';
+  const halt = { haltedClusters: 2 };
+  world.apply(manifest('Reboot/kernel', { clusters: where({ ring: 'canary' }), rollout: { halt } }));
+  world.settle();
+  world.setCluster('a', { labels: {} });
+  world.settle();
+  expect(world.status('Reboot/kernel').warnings).toEqual([expect.stringMatching(/^a: .* is halted/)]);
+});

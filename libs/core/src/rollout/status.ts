@@ -155,16 +155,16 @@ function heldVerdict({ fleet, rollout }: Scene): Verdict | undefined {
   return undefined;
 }
 
-/** The last good commit has no status of its own to show a halt in, and later changes wait behind it. */
-function haltedCatchUps({ fleet, rollout }: Scene): string[] {
-  const [current, good] = fleet.followed(rollout.key);
-  if (!good || current !== rollout) return [];
-  return fleet.clusters.flatMap(({ name }) => {
-    const { halt } = progressIn(good, name);
-    return halt
-      ? `${name}: Catching up to commit ${good.commit} is halted: ${halt.reason} Go on with "drover resume ${good.key}".`
-      : [];
-  });
+/** Later changes wait behind a halt, so it is shown even if it is the last good commit's, or in a cluster that has left. */
+function unlistedHalts({ fleet, rollout }: Scene, shown: ClusterStanding[]): string[] {
+  const followed = rollout === fleet.current(rollout.key) ? fleet.followed(rollout.key) : [];
+  return followed.flatMap((each) =>
+    Object.entries(each.clusters).flatMap(([name, { halt }]) =>
+      halt && (each !== rollout || !shown.some((cluster) => cluster.name === name))
+        ? `${name}: Catching up to commit ${each.commit} is halted: ${halt.reason} Go on with "drover resume ${each.key}".`
+        : [],
+    ),
+  );
 }
 
 /** A rollout as users see it. Its phase is derived here and never stored, so it cannot fall behind the facts. */
@@ -221,7 +221,7 @@ export function describeRollout(
     ),
     warnings: [
       ...(rollout.notice ? [rollout.notice] : []),
-      ...haltedCatchUps(scene),
+      ...unlistedHalts(scene, clusters),
       ...clusters.flatMap((cluster) =>
         (summaryOf(cluster.name)?.warnings ?? []).map((warning) => `${cluster.name}: ${warning}`),
       ),
