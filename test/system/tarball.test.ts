@@ -40,11 +40,23 @@ test('installed outside the checkout, the demo runs', async () => {
   expect(await run('drover', ['demo', '--exit'])).toContain('Degraded (RebootTimeout)');
 });
 
-test.each([
-  ['clus', 'cluster'],
-  ['cluster add eu --boot', '--bootstrap'],
-  ['token create ci --role a', 'author admin'],
-])('bash completes "drover %s"', async (words, expected) => {
-  const script = `source <(drover completion bash); COMP_WORDS=(drover "$@"); COMP_CWORD=$#; _drover; echo "\${COMPREPLY[*]}"`;
-  expect(await run('bash', ['-c', script, 'bash', ...words.split(' ')])).toBe(`${expected}\n`);
+/** Each prints what its shell would offer for the words that it is given. zsh's own `compadd` works only at a prompt. */
+const COMPLETERS = {
+  bash: [
+    `source <(drover completion bash); COMP_WORDS=(drover "$@"); COMP_CWORD=$#; _drover; echo "\${COMPREPLY[@]}"`,
+    'bash',
+  ],
+  zsh: [
+    `compdef() {}; compadd() { print -- \${(M)@:#$words[-1]*} }; source <(drover completion zsh); words=(drover "$@"); CURRENT=$#words; _drover`,
+    'zsh',
+  ],
+  fish: ['drover completion fish | source; complete -C "drover $argv"', '--'],
+};
+
+test.each(Object.entries(COMPLETERS))('%s completes commands, flags and values', async (shell, script) => {
+  const offers = async (words: string) =>
+    (await run(shell, ['-c', ...script, ...words.split(' ')])).trim().split(/\s+/).sort();
+  expect(await offers('clus')).toEqual(['cluster']);
+  expect(await offers('cluster add eu --boot')).toEqual(['--bootstrap']);
+  expect(await offers('token create ci --role a')).toEqual(['admin', 'author']);
 });

@@ -6,10 +6,15 @@ const BASH = `_drover() {
 }
 complete -o default -F _drover drover`;
 
+const ZSH = `_drover() {
+  compadd -- \${(f)"$(drover __complete -- "\${(@)words[2,CURRENT]}")"} || _files
+}
+compdef _drover drover`;
+
 /** Each script asks the program itself, so completion is never behind the commands. */
 const SCRIPTS = {
   bash: BASH,
-  zsh: `autoload -U +X bashcompinit && bashcompinit\n${BASH}`,
+  zsh: ZSH,
   fish: `complete -c drover -a '(drover __complete -- (commandline -opc)[2..-1] (commandline -ct | string collect -a))'`,
 };
 
