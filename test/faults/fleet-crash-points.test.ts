@@ -1,13 +1,11 @@
 import { expect, test } from '@jest/globals';
 import type { ClusterSummary, JournalEntry } from '#model';
 import { type Drover, eventually, useStack } from '../support/index.js';
-import { changeOf, keyOf, outcomeOf } from './support/changes.js';
+import { changeOf, keyOf, type Kind, KINDS, outcomeOf } from './support/changes.js';
 import { type Command, RedisProxy } from './support/redis-proxy.js';
 
 const stack = useStack({ clusters: ['eu'] });
 const LIMIT = 900_000;
-/** These writes are the same for every kind, and each costs two restarts. */
-const KINDS = ['Reboot'] as const;
 
 /** Names a write that belongs to no one node: a commit, a step of a rollout, or a summary that ends a wave. */
 function fleetWrite(commands: Command[]): string | undefined {
@@ -25,7 +23,7 @@ function fleetWrite(commands: Command[]): string | undefined {
 }
 
 /** Rolls a change over one node, as a client would that tries again until it is answered. */
-async function rollOut(drover: Drover) {
+async function rollOut(drover: Drover, kind: Kind) {
   const { eu } = stack.clusters;
   await eventually(async () => {
     if (!drover.process.running) {
@@ -33,8 +31,8 @@ async function rollOut(drover: Drover) {
       await stack.withRedis((client) => client.del('{drover}:cluster:eu:lease'));
       await drover.start();
     }
-    await drover.apply(...KINDS.map((kind) => changeOf(kind, 1, {})));
-    for (const kind of KINDS) expect((await drover.rollout(keyOf(kind))).phase).toBe('Complete');
+    await drover.apply(changeOf(kind, 1, {}));
+    expect((await drover.rollout(keyOf(kind))).phase).toBe('Complete');
     expect(await eu.pods()).toEqual([]);
   }, LIMIT);
   const journal = await drover.journal();
@@ -45,14 +43,14 @@ async function rollOut(drover: Drover) {
   };
 }
 
-test(
-  'a rollout ends as if undisturbed, after a kill -9 before and after each write for the fleet',
-  async () => {
+test.each(KINDS)(
+  '%s ends as if undisturbed, after a kill -9 before and after each write for the fleet',
+  async (kind) => {
     const { eu } = stack.clusters;
     await eu.nodes.add('worker');
     const calm = await stack.serve();
     await calm.addCluster(eu);
-    const undisturbed = await rollOut(calm);
+    const undisturbed = await rollOut(calm, kind);
     await stack.wipe();
 
     await eu.nodes.add('worker');
@@ -74,12 +72,12 @@ test(
     redis.keep = (commands) => (arrives(fleetWrite(commands)) ? commands : []);
 
     try {
-      expect(await rollOut(drover)).toEqual(undisturbed);
+      expect(await rollOut(drover, kind)).toEqual(undisturbed);
     } finally {
       redis.stop();
     }
     expect(deaths.length).toBeGreaterThanOrEqual(10);
-    process.stdout.write(`Fleet: ${deaths.length} crash points: ${[...new Set(deaths)].join('; ')}\n`);
+    process.stdout.write(`${kind}: crash points for the fleet: ${deaths.length}\n`);
   },
   2 * LIMIT,
 );
