@@ -17,14 +17,14 @@ import { Child } from '#sandbox';
 import { type CliOptions, type CliResult, DROVER_MAIN, runCli, testEnv } from './cli.js';
 import { eventually } from './eventually.js';
 
-export interface DroverSettings {
+interface DroverSettings {
   port: number;
   dataDir: string;
   token: string;
   env: NodeJS.ProcessEnv;
 }
 
-export interface Reply<Body> {
+interface Reply<Body> {
   status: number;
   headers: Headers;
   body: Body;

@@ -24,7 +24,7 @@ export interface ProxiedRequest {
  */
 export type Fault = { status: number; retryAfter?: number } | 'hang' | 'reset' | 'lose-reply' | 'pass';
 
-export interface Rule {
+interface Rule {
   match: (request: ProxiedRequest) => boolean;
   /** A function can hold the request back while the test does something, such as a competing write. */
   fault: Fault | ((request: ProxiedRequest) => Fault | Promise<Fault>);

@@ -4,7 +4,7 @@ import { type Node, NodeState, STATE_ANNOTATION } from '#model';
 import { eventually } from './eventually.js';
 
 /** One stored version of an object. Revisions come from etcd, so they order nodes and pods together. */
-export interface Version<Raw> {
+interface Version<Raw> {
   type: 'ADDED' | 'MODIFIED' | 'DELETED';
   revision: number;
   name: string;

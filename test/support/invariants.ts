@@ -7,7 +7,7 @@ import { eventually } from './eventually.js';
 import type { History, NodeVersion } from './history.js';
 
 /** Each version in which Drover wrote, with the version before it. */
-export async function writesIn(history: History): Promise<{ before: NodeVersion; after: NodeVersion }[]> {
+async function writesIn(history: History): Promise<{ before: NodeVersion; after: NodeVersion }[]> {
   const latest = new Map<string, NodeVersion>();
   return (await history.nodes()).flatMap((after) => {
     const before = latest.get(after.uid);

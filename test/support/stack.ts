@@ -9,7 +9,7 @@ import { eventually } from './eventually.js';
 import { expectSafeHistory } from './invariants.js';
 import { TestCluster } from './test-cluster.js';
 
-export interface StackOptions<Name extends string> extends ClusterOptions {
+interface StackOptions<Name extends string> extends ClusterOptions {
   clusters: readonly Name[];
   /** With `false`, servers, nodes and Redis last from one test to the next, for a file that sets them up once. */
   wipe?: boolean;
@@ -23,7 +23,7 @@ export interface StackOptions<Name extends string> extends ClusterOptions {
 }
 
 /** Real API servers and a real Redis, shared by the tests of one file. */
-export class Stack<Name extends string = string> {
+class Stack<Name extends string = string> {
   readonly token = randomBytes(24).toString('hex');
   readonly encryptionKey = randomBytes(32).toString('base64');
   readonly clusters = {} as Record<Name, TestCluster>;

@@ -12,7 +12,7 @@ import { type AuditEvent, type NodeSimulator, SANDBOX_USERS, type SandboxCluster
 import { FaultyProxy } from './faulty-proxy.js';
 import { History, stateOf } from './history.js';
 
-export interface WorkloadOptions {
+interface WorkloadOptions {
   labels?: Record<string, string>;
   annotations?: Record<string, string>;
   /** The kind of its controller, a ReplicaSet by default. With `null` it is a bare pod. */

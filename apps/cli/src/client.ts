@@ -3,7 +3,7 @@ import { DataFolder } from './data-folder.js';
 
 export type Query = Record<string, string | number | boolean | undefined>;
 
-export interface Call {
+interface Call {
   query?: Query;
   body?: unknown;
 }

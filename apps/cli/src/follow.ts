@@ -19,7 +19,7 @@ export interface WaitOptions extends ClientOptions {
   timeout?: string;
 }
 
-export interface Followed {
+interface Followed {
   kind: string;
   name: string;
   /** Without it, whichever commit is current. */

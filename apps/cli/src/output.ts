@@ -6,7 +6,7 @@ import { stringify } from 'yaml';
 export const FORMATS = ['table', 'json', 'yaml'] as const;
 export type Format = (typeof FORMATS)[number];
 
-export type Cell = string | number | undefined;
+type Cell = string | number | undefined;
 
 /** Text from hosts and other users must not be able to steer the terminal. */
 export const plain = (text: string): string => stripVTControlCharacters(text).replace(/[^\P{Cc}\n\t]/gu, '');

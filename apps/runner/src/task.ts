@@ -10,7 +10,7 @@ import type { Output } from './output.js';
 import { Receipts } from './receipts.js';
 import { Spool } from './spool.js';
 
-export interface Command {
+interface Command {
   /** Run on the host as it is, with no shell. */
   argv: string[];
   cwd?: string;
@@ -25,7 +25,7 @@ export interface Command {
   log?: string;
 }
 
-export interface Result {
+interface Result {
   ok: boolean;
   exitCode: number;
   stdout: string;

@@ -6,8 +6,6 @@ import { createApi } from './api.js';
 import { readSettings } from './settings.js';
 import { encryptionKeys, redisAddress } from './settings/storage.js';
 
-export { Environment } from './settings.js';
-
 export interface Server {
   url: string;
   stop(): Promise<void>;

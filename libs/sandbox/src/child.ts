@@ -10,7 +10,7 @@ import { DroverError, messageOf } from '#model';
 const GUARD = 'exec 3<&0; (read -r _ <&3; kill -KILL 0) >/dev/null 2>&1 & exec "$@" </dev/null 3<&-';
 const KEPT_OUTPUT = 256 * 1024;
 
-export interface ChildOptions {
+interface ChildOptions {
   env?: NodeJS.ProcessEnv;
   cwd?: string;
 }

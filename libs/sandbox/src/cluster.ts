@@ -27,11 +27,8 @@ interface Site {
 
 export interface AuditEvent {
   verb: string;
-  requestURI: string;
   user: { username: string };
-  userAgent?: string;
   objectRef?: { resource: string; subresource?: string; namespace?: string; name?: string };
-  responseStatus?: { code: number };
   requestReceivedTimestamp: string;
 }
 

@@ -1,6 +1,6 @@
 export * from './child.js';
 export * from './cluster.js';
-export { type Image, PAUSE_IMAGE, RUNNER_IMAGE } from './host/images.js';
+export { PAUSE_IMAGE, RUNNER_IMAGE } from './host/images.js';
 export * from './host/real-host.js';
 export * from './nodes/actions.js';
 export * from './nodes/host.js';

@@ -24,7 +24,7 @@ const PACKAGES = {
 };
 export type Program = keyof typeof PACKAGES;
 
-export interface ProgramOptions {
+interface ProgramOptions {
   env?: NodeJS.ProcessEnv;
   /** Told before an installation, which can take minutes. By default the notice goes to standard error. */
   onInstall?: (notice: string) => void;

@@ -9,7 +9,7 @@ import { Child } from './child.js';
 import { freePort } from './ports.js';
 import { findProgram } from './programs.js';
 
-export interface RedisOptions {
+interface RedisOptions {
   dir: string;
   /** Told when Redis ends by itself, and when it cannot be started again. */
   onTrouble?: (message: string) => void;

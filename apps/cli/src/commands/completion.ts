@@ -19,7 +19,7 @@ const SCRIPTS = {
 };
 
 /** What the last of these words could be. Nothing leaves it to the shell, which offers files. */
-export function completions(program: Command, words: readonly string[]): string[] {
+function completions(program: Command, words: readonly string[]): string[] {
   const before = words.slice(0, -1);
   const command = before.reduce(
     (parent, word) => parent.commands.find((child) => child.name() === word) ?? parent,

@@ -26,7 +26,7 @@ const toneByPhase = new Map(
 
 export const toneOf = (phase = 'No change'): Tone => toneByPhase.get(phase) ?? 'active';
 
-export function Shape({ tone }: { tone: Tone }) {
+function Shape({ tone }: { tone: Tone }) {
   return (
     <svg class={`shape ${tone}`} viewBox="0 0 10 10" aria-hidden="true">
       <path d={SHAPES[tone]} />

@@ -6,7 +6,7 @@ import { ClusterProbe, type ProbeContext, type Probed } from './cluster-probe.js
 import { EventStream } from './event-stream.js';
 import { Pictures } from './pictures.js';
 
-export interface ObserverContext extends ProbeContext, Omit<AlertsContext, 'pictures' | 'instruments'> {
+interface ObserverContext extends ProbeContext, Omit<AlertsContext, 'pictures' | 'instruments'> {
   reports: ReportStore;
   connector: Connector;
 }

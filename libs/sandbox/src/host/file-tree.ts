@@ -10,7 +10,7 @@ export const execute = promisify(execFile);
 /** Text by absolute path. A file that begins with `#!` is made executable. */
 export type Files = Record<string, string>;
 
-export const APT_PACKAGES = 'containerd runc busybox-static util-linux';
+const APT_PACKAGES = 'containerd runc busybox-static util-linux';
 
 export async function machineProgram(name: string): Promise<string> {
   const path = await which(name, { nothrow: true, path: `${process.env.PATH}:/usr/sbin:/sbin` });

@@ -85,7 +85,7 @@ const kubeletConfig = (port: number) => ({
   localStorageCapacityIsolation: false,
 });
 
-export interface SystemSettings {
+interface SystemSettings {
   name: string;
   kubeconfig: string;
   kubeletPort: number;

@@ -10,13 +10,13 @@ export interface NodeIdentity {
 }
 
 /** One node's stay in one phase of one change. */
-export interface Stay {
+interface Stay {
   at: number;
   phase: NodePhase;
   since: number;
 }
 
-export interface KubeCall {
+interface KubeCall {
   method: string;
   path: string;
   /** 0 when no answer came. */
