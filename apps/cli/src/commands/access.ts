@@ -1,7 +1,5 @@
 import { type Command, Option } from 'commander';
-import { z } from 'zod';
 import {
-  type Acknowledgement,
   formatSelector,
   type Identity,
   type IssuedToken,
@@ -11,6 +9,7 @@ import {
   Role,
   type Token,
 } from '#model';
+import { mostItems, showAcknowledgement, showList } from '../answers.js';
 import { clientCommand, type ClientOptions, parsedBy } from '../arguments.js';
 import { Client, route } from '../client.js';
 import { clock, complain, show, table } from '../output.js';
@@ -61,17 +60,12 @@ export function registerAccess(program: Command): void {
       show(output, issued, () => issued.token);
     });
 
-  clientCommand(token, 'list', 'List the tokens.').action(async (options: ClientOptions) => {
-    const items = await (await Client.connect(options.dataDir)).list<Token>(route('tokens'));
-    show(options.output, { items }, () => tokensView(items));
-  });
+  clientCommand(token, 'list', 'List the tokens.').action((options: ClientOptions) =>
+    showList(options, route('tokens'), tokensView),
+  );
 
   clientCommand(token, 'revoke <name>', 'Revoke a token, at once.').action(
-    async (name: string, options: ClientOptions) => {
-      const client = await Client.connect(options.dataDir);
-      const answer = await client.send<Acknowledgement>('DELETE', route('tokens', name));
-      show(options.output, answer, () => answer.message);
-    },
+    (name: string, options: ClientOptions) => showAcknowledgement(options, 'DELETE', route('tokens', name)),
   );
 
   clientCommand(program, 'whoami', 'Show your name and roles.').action(async (options: ClientOptions) => {
@@ -81,10 +75,6 @@ export function registerAccess(program: Command): void {
   });
 
   clientCommand(program, 'audit', 'Show who changed what, newest first.')
-    .option('-n, --limit <number>', 'how many entries', parsedBy(z.int('must be a whole number').min(1)), 100)
-    .action(async (options: ClientOptions & { limit: number }) => {
-      const client = await Client.connect(options.dataDir);
-      const items = await client.list<JournalEntry>(route('journal'), { type: 'audit' }, options.limit);
-      show(options.output, { items }, () => auditView(items));
-    });
+    .option('-n, --limit <number>', 'how many entries', mostItems, 100)
+    .action((options: ClientOptions) => showList(options, route('journal'), auditView, { type: 'audit' }));
 }

@@ -1,8 +1,9 @@
 import type { Command } from 'commander';
 import type { Alert } from '#model';
+import { showList } from '../answers.js';
 import { clientCommand, type ClientOptions } from '../arguments.js';
-import { Client, route } from '../client.js';
-import { ago, show, table } from '../output.js';
+import { route } from '../client.js';
+import { ago, table } from '../output.js';
 
 function alertsView(alerts: Alert[]): string {
   if (alerts.length === 0) return 'No alert is firing.';
@@ -20,8 +21,7 @@ function alertsView(alerts: Alert[]): string {
 export function registerAlerts(program: Command): void {
   clientCommand(program, 'alerts', 'List the alerts that are firing.')
     .option('--resolved', 'also the last that have resolved')
-    .action(async ({ resolved, output, dataDir }: ClientOptions & { resolved?: boolean }) => {
-      const items = await (await Client.connect(dataDir)).list<Alert>(route('alerts'), { resolved });
-      show(output, { items }, () => alertsView(items));
-    });
+    .action((options: ClientOptions & { resolved?: boolean }) =>
+      showList(options, route('alerts'), alertsView, { resolved: options.resolved }),
+    );
 }

@@ -1,7 +1,6 @@
 import { type Command, Option } from 'commander';
 import { stringify } from 'yaml';
 import {
-  type Acknowledgement,
   type ClusterChange,
   type ClusterCheck,
   type ClusterStatus,
@@ -10,6 +9,7 @@ import {
   messageOf,
   type SetCluster,
 } from '#model';
+import { showAcknowledgement, showList } from '../answers.js';
 import { clientCommand, type ClientOptions } from '../arguments.js';
 import { Client, route } from '../client.js';
 import { type ClusterOptions, nameForContext, requestOf, withSettings } from '../cluster-options.js';
@@ -126,11 +126,8 @@ export function registerCluster(program: Command): void {
       );
     });
 
-  clientCommand(cluster, 'list', 'List the clusters and their health.').action(
-    async (options: ClientOptions) => {
-      const items = await (await Client.connect(options.dataDir)).list<ClusterStatus>(route('clusters'));
-      show(options.output, { items }, () => clustersView(items));
-    },
+  clientCommand(cluster, 'list', 'List the clusters and their health.').action((options: ClientOptions) =>
+    showList(options, route('clusters'), clustersView),
   );
 
   withSettings(
@@ -171,11 +168,8 @@ export function registerCluster(program: Command): void {
   )
     .option('--cleanup', "first undo Drover's cordons, taints, labels and annotations")
     .addOption(new Option('--orphan', 'leave the nodes as they are').conflicts('cleanup'))
-    .action(async (name: string, options: ClientOptions & { cleanup?: boolean; orphan?: boolean }) => {
+    .action((name: string, options: ClientOptions & { cleanup?: boolean; orphan?: boolean }) => {
       const query = { mode: (['cleanup', 'orphan'] as const).find((mode) => options[mode]) };
-      const answer = await (
-        await Client.connect(options.dataDir)
-      ).send<Acknowledgement>('DELETE', route('clusters', name), { query });
-      show(options.output, answer, () => answer.message);
+      return showAcknowledgement(options, 'DELETE', route('clusters', name), query);
     });
 }

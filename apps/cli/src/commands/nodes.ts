@@ -1,5 +1,6 @@
 import { type Command, Option } from 'commander';
-import { type NodeExplanation, NodePhase, type NodeStatus, type TaskOutput } from '#model';
+import { type NodeExplanation, NodePhase, type TaskOutput } from '#model';
+import { showList } from '../answers.js';
 import { clientCommand, type ClientOptions, nodeIn, resourceIn } from '../arguments.js';
 import { Client, route } from '../client.js';
 import { show } from '../output.js';
@@ -16,18 +17,11 @@ export function registerNodes(program: Command): void {
     .addOption(
       new Option('--phase <phase>', 'only nodes with a change in this phase').choices(NodePhase.options),
     )
-    .action(
-      async (
-        given: string | undefined,
-        { cluster, phase, output, dataDir }: ClientOptions & { cluster?: string; phase?: string },
-      ) => {
-        const resource = given && resourceIn(given).join('/');
-        const items = await (
-          await Client.connect(dataDir)
-        ).list<NodeStatus>(route('nodes'), { cluster, phase, resource });
-        show(output, { items }, () => nodesView(items));
-      },
-    );
+    .action((given: string | undefined, options: ClientOptions & { cluster?: string; phase?: string }) => {
+      const { cluster, phase } = options;
+      const resource = given && resourceIn(given).join('/');
+      return showList(options, route('nodes'), nodesView, { cluster, phase, resource });
+    });
 
   clientCommand(
     program,

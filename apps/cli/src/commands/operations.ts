@@ -12,6 +12,7 @@ import {
   messageOf,
   type Replica,
 } from '#model';
+import { showAcknowledgement, showList } from '../answers.js';
 import { clientCommand, type ClientOptions } from '../arguments.js';
 import { Client, route } from '../client.js';
 import { clock, complain, say, show, table } from '../output.js';
@@ -51,22 +52,19 @@ async function takeOverAll(client: Client): Promise<void> {
   }
 }
 
+const replicasView = (replicas: Replica[]) =>
+  table(
+    ['HOST', 'STARTED', 'CLUSTERS'],
+    replicas.map(({ host, startedAt, clusters }) => [host, clock(startedAt), clusters.join()]),
+  );
+
 export function registerOperations(program: Command): void {
   clientCommand(program, 'replicas', 'List the replicas, and the clusters that each holds.').action(
-    async (options: ClientOptions) => {
-      const items = await (await Client.connect(options.dataDir)).list<Replica>(route('replicas'));
-      const rows = items.map(({ host, startedAt, clusters }) => [host, clock(startedAt), clusters.join()]);
-      show(options.output, { items }, () => table(['HOST', 'STARTED', 'CLUSTERS'], rows));
-    },
+    (options: ClientOptions) => showList(options, route('replicas'), replicasView),
   );
 
   clientCommand(program, 'rekey', 'Encrypt every stored credential with the first encryption key.').action(
-    async (options: ClientOptions) => {
-      const answer = await (
-        await Client.connect(options.dataDir)
-      ).send<Acknowledgement>('POST', route('rekey'));
-      show(options.output, answer, () => answer.message);
-    },
+    (options: ClientOptions) => showAcknowledgement(options, 'POST', route('rekey')),
   );
 
   clientCommand(program, 'backup [file]', 'Write a backup to a file, or to standard output.').action(

@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
-import { z } from 'zod';
 import { kindNamed } from '#kinds';
 import { type ApplyResult, type Commit, DroverError, keyOf, type StoredResource } from '#model';
-import { clientCommand, type ClientOptions, parsedBy, resourceIn } from '../arguments.js';
+import { mostItems, showList } from '../answers.js';
+import { clientCommand, type ClientOptions, resourceIn } from '../arguments.js';
 import { Client, route } from '../client.js';
 import { reportCommits, waitable, type WaitOptions } from '../follow.js';
 import { clock, show, table } from '../output.js';
@@ -12,6 +12,20 @@ const resourcesView = (resources: StoredResource[]) =>
     ['RESOURCE', 'COMMIT', 'PHASE'],
     resources.map((resource) => [keyOf(resource), resource.status.commit, resource.status.phase]),
   );
+
+function commitsView(commits: Commit[]): string {
+  if (commits.length === 0) return 'There is no commit.';
+  const rows = commits.map((each) => [
+    each.commit,
+    clock(each.at),
+    each.author,
+    each.action,
+    keyOf(each.resource),
+    each.revision?.replace(/^([0-9a-f]{10})[0-9a-f]+/, '$1'),
+    each.message,
+  ]);
+  return table(['COMMIT', 'TIME', 'AUTHOR', 'ACTION', 'RESOURCE', 'REVISION', 'MESSAGE'], rows);
+}
 
 export function registerResources(program: Command): void {
   clientCommand(program, 'get <kind> [name]', 'Show the resources of a kind, or one of them.').action(
@@ -49,25 +63,8 @@ export function registerResources(program: Command): void {
     });
 
   clientCommand(program, 'log [kind/name]', 'Show the commit log, newest first.')
-    .option('-n, --limit <number>', 'how many commits', parsedBy(z.int('must be a whole number').min(1)), 100)
-    .action(async (given: string | undefined, options: ClientOptions & { limit: number }) => {
-      const resource = given && resourceIn(given).join('/');
-      const items = await (
-        await Client.connect(options.dataDir)
-      ).list<Commit>(route('commits'), { resource }, options.limit);
-      const rows = items.map((each) => [
-        each.commit,
-        clock(each.at),
-        each.author,
-        each.action,
-        keyOf(each.resource),
-        each.revision?.replace(/^([0-9a-f]{10})[0-9a-f]+/, '$1'),
-        each.message,
-      ]);
-      show(options.output, { items }, () =>
-        rows.length > 0
-          ? table(['COMMIT', 'TIME', 'AUTHOR', 'ACTION', 'RESOURCE', 'REVISION', 'MESSAGE'], rows)
-          : 'There is no commit.',
-      );
-    });
+    .option('-n, --limit <number>', 'how many commits', mostItems, 100)
+    .action((given: string | undefined, options: ClientOptions) =>
+      showList(options, route('commits'), commitsView, { resource: given && resourceIn(given).join('/') }),
+    );
 }

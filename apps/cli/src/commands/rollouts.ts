@@ -10,6 +10,7 @@ import {
   type VerbOptions,
   VERBS,
 } from '#model';
+import { showList } from '../answers.js';
 import { clientCommand, parsedBy, resourceIn } from '../arguments.js';
 import { Client, route } from '../client.js';
 import { follow, reportCommits, waitable, type WaitOptions } from '../follow.js';
@@ -34,9 +35,7 @@ async function status(
   const follows = options.watch ?? options.wait;
   if (resource === undefined) {
     if (follows) throw new DroverError('invalid', 'Name the rollout to follow, as KIND/NAME.');
-    const items = await (await Client.connect(options.dataDir)).list<RolloutStatus>(route('rollouts'));
-    show(options.output, { items }, () => rolloutsView(items));
-    return;
+    return showList(options, route('rollouts'), rolloutsView);
   }
   const [kind, name] = resourceIn(resource);
   const client = await Client.connect(options.dataDir);

@@ -1,0 +1,32 @@
+import { z } from 'zod';
+import type { Acknowledgement } from '#model';
+import { type ClientOptions, parsedBy } from './arguments.js';
+import { Client, type Query } from './client.js';
+import { show } from './output.js';
+
+/** Reads `--limit`. */
+export const mostItems = parsedBy(z.int('must be a whole number').min(1));
+
+/** Prints a paged list: all of it, or the first `limit` items. */
+export async function showList<Item>(
+  { dataDir, output, limit }: ClientOptions & { limit?: number },
+  path: string,
+  render: (items: Item[]) => string,
+  query?: Query,
+): Promise<void> {
+  const client = await Client.connect(dataDir);
+  const items = await client.list<Item>(path, query, limit);
+  show(output, { items }, () => render(items));
+}
+
+/** Makes a request whose answer is a message, and prints that. */
+export async function showAcknowledgement(
+  { dataDir, output }: ClientOptions,
+  method: 'POST' | 'DELETE',
+  path: string,
+  query?: Query,
+): Promise<void> {
+  const client = await Client.connect(dataDir);
+  const answer = await client.send<Acknowledgement>(method, path, { query });
+  show(output, answer, () => answer.message);
+}
