@@ -38,7 +38,7 @@ export const NeedsInClusters = (role: Role) => declare({ role, limited: true });
 const identities = new WeakMap<FastifyRequest, Identity>();
 
 /** Who is making the request, and what they may do. */
-export const Author = createParamDecorator((_data: unknown, context: ExecutionContext): Caller => {
+export const CurrentCaller = createParamDecorator((_data: unknown, context: ExecutionContext): Caller => {
   const request = context.switchToHttp().getRequest<FastifyRequest>();
   const { name = 'anonymous', permits = [] } = identities.get(request) ?? {};
   return { author: name, permits, traceparent: TRACEPARENT.exec(String(request.headers.traceparent))?.[0] };

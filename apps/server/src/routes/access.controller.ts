@@ -11,7 +11,7 @@ import {
   PageQuery,
   Token,
 } from '#model';
-import { Author, Needs, NeedsInClusters } from '../access.js';
+import { CurrentCaller, Needs, NeedsInClusters } from '../access.js';
 
 @Controller('v1')
 export class AccessController {
@@ -21,7 +21,7 @@ export class AccessController {
   @NeedsInClusters('viewer')
   @ApiOperation({ summary: "The caller's name and roles" })
   @ApiOkResponse({ standardSchema: Identity })
-  whoami(@Author() { author, permits = [] }: Caller): Identity {
+  whoami(@CurrentCaller() { author, permits = [] }: Caller): Identity {
     return { name: author, permits: [...permits] };
   }
 
@@ -38,7 +38,7 @@ export class AccessController {
   @ApiOperation({ summary: 'Issue a token' })
   @ApiCreatedResponse({ standardSchema: IssuedToken })
   create(
-    @Author() caller: Caller,
+    @CurrentCaller() caller: Caller,
     @Body({ schema: CreateToken }) request: CreateToken,
   ): Promise<IssuedToken> {
     return this.engine.tokens.create(caller, request);
@@ -48,7 +48,7 @@ export class AccessController {
   @Needs('admin')
   @ApiOperation({ summary: 'Revoke a token' })
   @ApiOkResponse({ standardSchema: Acknowledgement })
-  async revoke(@Author() caller: Caller, @Param('name') name: string): Promise<Acknowledgement> {
+  async revoke(@CurrentCaller() caller: Caller, @Param('name') name: string): Promise<Acknowledgement> {
     await this.engine.tokens.revoke(caller, name);
     return { message: `Token ${name} is revoked.` };
   }

@@ -13,7 +13,7 @@ import {
   RemoveCluster,
   SetCluster,
 } from '#model';
-import { Author, NeedsInClusters } from '../access.js';
+import { CurrentCaller, NeedsInClusters } from '../access.js';
 
 @Controller('v1/clusters')
 export class ClustersController {
@@ -24,7 +24,7 @@ export class ClustersController {
   @ApiOperation({ summary: 'The registered clusters and their health' })
   @ApiOkResponse({ standardSchema: pageOf(ClusterStatus) })
   list(
-    @Author() caller: Caller,
+    @CurrentCaller() caller: Caller,
     @Query({ schema: PageQuery }) query: PageQuery,
   ): Promise<Page<ClusterStatus>> {
     return this.engine.clusters.list(caller, query);
@@ -34,7 +34,10 @@ export class ClustersController {
   @NeedsInClusters('admin')
   @ApiOperation({ summary: 'Register a cluster' })
   @ApiCreatedResponse({ standardSchema: ClusterChange })
-  add(@Author() caller: Caller, @Body({ schema: AddCluster }) request: AddCluster): Promise<ClusterChange> {
+  add(
+    @CurrentCaller() caller: Caller,
+    @Body({ schema: AddCluster }) request: AddCluster,
+  ): Promise<ClusterChange> {
     return this.engine.clusters.add(caller, request);
   }
 
@@ -51,7 +54,7 @@ export class ClustersController {
   @ApiOperation({ summary: "Change a cluster's labels, limits, pause or credential" })
   @ApiOkResponse({ standardSchema: ClusterChange })
   set(
-    @Author() caller: Caller,
+    @CurrentCaller() caller: Caller,
     @Param('cluster') name: string,
     @Body({ schema: SetCluster }) request: SetCluster,
   ): Promise<ClusterChange> {
@@ -71,7 +74,7 @@ export class ClustersController {
   @ApiOperation({ summary: 'Forget a cluster and its credential' })
   @ApiOkResponse({ standardSchema: Acknowledgement })
   async remove(
-    @Author() caller: Caller,
+    @CurrentCaller() caller: Caller,
     @Param('cluster') name: string,
     @Query({ schema: RemoveCluster }) query: RemoveCluster,
   ): Promise<Acknowledgement> {

@@ -18,7 +18,7 @@ import {
   Plan,
   type Resource,
 } from '#model';
-import { Author, NeedsInClusters } from '../access.js';
+import { CurrentCaller, NeedsInClusters } from '../access.js';
 import { keyIn } from './resource-path.js';
 
 const ApplyQuery = fields({
@@ -89,7 +89,7 @@ export class CommitsController {
   @TakesManifests('Apply manifests, all or nothing')
   @ApiOkResponse({ standardSchema: ApplyResult })
   apply(
-    @Author() caller: Caller,
+    @CurrentCaller() caller: Caller,
     @RawBody() body: Buffer | undefined,
     @Query({ schema: ApplyQuery }) query: ApplyQuery,
   ): Promise<ApplyResult> {
@@ -101,7 +101,7 @@ export class CommitsController {
   @TakesManifests('What applying manifests would do. It writes nothing')
   @ApiOkResponse({ standardSchema: Plan })
   plan(
-    @Author() caller: Caller,
+    @CurrentCaller() caller: Caller,
     @RawBody() body: Buffer | undefined,
     @Query({ schema: ApplyQuery }) query: ApplyQuery,
   ): Promise<Plan> {
@@ -113,7 +113,7 @@ export class CommitsController {
   @ApiOperation({ summary: 'The commit log, newest first' })
   @ApiOkResponse({ standardSchema: pageOf(Commit) })
   log(
-    @Author() caller: Caller,
+    @CurrentCaller() caller: Caller,
     @Query({ schema: LogQuery }) query: z.infer<typeof LogQuery>,
   ): Promise<Page<Commit>> {
     return this.engine.resources.log(caller, query, keyIn(query.resource));
@@ -124,7 +124,7 @@ export class CommitsController {
   @ApiOperation({ summary: 'What nodes, rollouts and people did, newest first' })
   @ApiOkResponse({ standardSchema: pageOf(JournalEntry) })
   async journal(
-    @Author() caller: Caller,
+    @CurrentCaller() caller: Caller,
     @Query({ schema: JournalQuery }) query: z.infer<typeof JournalQuery>,
   ): Promise<Page<JournalEntry>> {
     const { items, next } = await this.engine.journal.page(query, query.type === 'audit');

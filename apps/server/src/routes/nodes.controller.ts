@@ -11,7 +11,7 @@ import {
   PageQuery,
   TaskOutput,
 } from '#model';
-import { Author, NeedsInClusters } from '../access.js';
+import { CurrentCaller, NeedsInClusters } from '../access.js';
 import { keyIn } from './resource-path.js';
 
 @Controller('v1')
@@ -25,7 +25,10 @@ export class NodesController {
       'Nodes, with where each stands in each change. A filtered page may be short and still have a next one',
   })
   @ApiOkResponse({ standardSchema: pageOf(NodeStatus) })
-  list(@Author() caller: Caller, @Query({ schema: NodeQuery }) query: NodeQuery): Promise<Page<NodeStatus>> {
+  list(
+    @CurrentCaller() caller: Caller,
+    @Query({ schema: NodeQuery }) query: NodeQuery,
+  ): Promise<Page<NodeStatus>> {
     return this.engine.nodes.list(caller, { ...query, resource: keyIn(query.resource) });
   }
 
@@ -45,7 +48,7 @@ export class NodesController {
   @ApiOperation({ summary: 'What a node is doing, why, and what it did' })
   @ApiOkResponse({ standardSchema: NodeExplanation })
   explain(
-    @Author() caller: Caller,
+    @CurrentCaller() caller: Caller,
     @Param('cluster') cluster: string,
     @Param('node') node: string,
   ): Promise<NodeExplanation> {

@@ -4,7 +4,7 @@ import { ApiHeader, ApiOkResponse, ApiOperation, ApiProduces } from '@nestjs/swa
 import type { FastifyReply } from 'fastify';
 import { type Caller, Engine, type FleetEvent } from '#engine';
 import { Alert, AlertQuery, DroverError, type Identity, Links, type Page, pageOf } from '#model';
-import { Author, NeedsInClusters, Recheck } from '../access.js';
+import { CurrentCaller, NeedsInClusters, Recheck } from '../access.js';
 
 const JOURNAL_ID = /^\d{1,15}-\d{1,15}$/;
 
@@ -29,7 +29,10 @@ export class ObservationController {
   @NeedsInClusters('viewer')
   @ApiOperation({ summary: 'The alerts that are firing, gravest first' })
   @ApiOkResponse({ standardSchema: pageOf(Alert) })
-  alerts(@Author() caller: Caller, @Query({ schema: AlertQuery }) query: AlertQuery): Promise<Page<Alert>> {
+  alerts(
+    @CurrentCaller() caller: Caller,
+    @Query({ schema: AlertQuery }) query: AlertQuery,
+  ): Promise<Page<Alert>> {
     return this.engine.observer.alerts.page(caller, query);
   }
 

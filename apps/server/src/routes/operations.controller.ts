@@ -2,7 +2,7 @@ import { Body, Controller, Get, HttpCode, Post } from '@nestjs/common';
 import { ApiOkResponse, ApiOperation } from '@nestjs/swagger';
 import { type Caller, Engine } from '#engine';
 import { Acknowledgement, Backup, type Page, pageOf, Replica } from '#model';
-import { Author, Needs } from '../access.js';
+import { CurrentCaller, Needs } from '../access.js';
 
 @Controller('v1')
 export class OperationsController {
@@ -21,7 +21,7 @@ export class OperationsController {
   @HttpCode(200)
   @ApiOperation({ summary: 'Encrypt every stored credential with the first encryption key' })
   @ApiOkResponse({ standardSchema: Acknowledgement })
-  async rekey(@Author() caller: Caller): Promise<Acknowledgement> {
+  async rekey(@CurrentCaller() caller: Caller): Promise<Acknowledgement> {
     const count = await this.engine.credentials.rekey(caller);
     return { message: `Every credential is now under the first key; ${count} changed.` };
   }
@@ -31,7 +31,7 @@ export class OperationsController {
   @HttpCode(200)
   @ApiOperation({ summary: 'Take a backup' })
   @ApiOkResponse({ standardSchema: Backup })
-  backup(@Author() caller: Caller): Promise<Backup> {
+  backup(@CurrentCaller() caller: Caller): Promise<Backup> {
     return this.engine.backups.take(caller);
   }
 
@@ -41,7 +41,7 @@ export class OperationsController {
   @ApiOperation({ summary: 'Restore a backup into an empty store, and pause the fleet' })
   @ApiOkResponse({ standardSchema: Acknowledgement })
   async restore(
-    @Author() caller: Caller,
+    @CurrentCaller() caller: Caller,
     @Body({ schema: Backup }) backup: Backup,
   ): Promise<Acknowledgement> {
     await this.engine.backups.restore(caller, backup);

@@ -4,7 +4,7 @@ import { z } from 'zod';
 import { type Caller, Engine } from '#engine';
 import { kindNamed } from '#kinds';
 import { ApplyResult, CommitMessage, fields, type Page, pageOf, PageQuery, StoredResource } from '#model';
-import { Author, NeedsInClusters } from '../access.js';
+import { CurrentCaller, NeedsInClusters } from '../access.js';
 import { keyAt, ResourcePath } from './resource-path.js';
 
 const DeleteQuery = fields({
@@ -21,7 +21,7 @@ export class ResourcesController {
   @ApiOperation({ summary: 'The resources of one kind' })
   @ApiOkResponse({ standardSchema: pageOf(StoredResource) })
   list(
-    @Author() caller: Caller,
+    @CurrentCaller() caller: Caller,
     @Param('kind') kind: string,
     @Query({ schema: PageQuery }) query: PageQuery,
   ): Promise<Page<StoredResource>> {
@@ -33,7 +33,7 @@ export class ResourcesController {
   @ApiOperation({ summary: 'One resource' })
   @ApiOkResponse({ standardSchema: StoredResource })
   get(
-    @Author() caller: Caller,
+    @CurrentCaller() caller: Caller,
     @Param({ schema: ResourcePath }) { kind, name }: ResourcePath,
   ): Promise<StoredResource> {
     return this.engine.resources.get(caller, kindNamed(kind), name);
@@ -44,7 +44,7 @@ export class ResourcesController {
   @ApiOperation({ summary: 'Commit the deletion of a resource, which rolls out like any change' })
   @ApiOkResponse({ standardSchema: ApplyResult })
   remove(
-    @Author() caller: Caller,
+    @CurrentCaller() caller: Caller,
     @Param({ schema: ResourcePath }) path: ResourcePath,
     @Query({ schema: DeleteQuery }) query: z.infer<typeof DeleteQuery>,
   ): Promise<ApplyResult> {

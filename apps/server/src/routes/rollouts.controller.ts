@@ -14,7 +14,7 @@ import {
   VerbOptions,
   VERBS,
 } from '#model';
-import { Author, Needs, NeedsInClusters } from '../access.js';
+import { CurrentCaller, Needs, NeedsInClusters } from '../access.js';
 import { keyAt, ResourcePath } from './resource-path.js';
 
 const StatusQuery = fields({
@@ -31,7 +31,7 @@ export class RolloutsController {
   @ApiOperation({ summary: 'The current rollout of every resource' })
   @ApiOkResponse({ standardSchema: pageOf(RolloutStatus) })
   list(
-    @Author() caller: Caller,
+    @CurrentCaller() caller: Caller,
     @Query({ schema: PageQuery }) query: PageQuery,
   ): Promise<Page<RolloutStatus>> {
     return this.engine.rollouts.list(caller, query);
@@ -42,7 +42,7 @@ export class RolloutsController {
   @ApiOperation({ summary: 'Where a rollout stands, and why' })
   @ApiOkResponse({ standardSchema: RolloutStatus })
   status(
-    @Author() caller: Caller,
+    @CurrentCaller() caller: Caller,
     @Param({ schema: ResourcePath }) path: ResourcePath,
     @Query({ schema: StatusQuery }) query: z.infer<typeof StatusQuery>,
   ): Promise<RolloutStatus> {
@@ -55,7 +55,7 @@ export class RolloutsController {
   @ApiOperation({ summary: 'Commit the previous good spec again' })
   @ApiOkResponse({ standardSchema: ApplyResult })
   rollback(
-    @Author() caller: Caller,
+    @CurrentCaller() caller: Caller,
     @Param({ schema: ResourcePath }) path: ResourcePath,
     @Body({ schema: RollbackOptions.default({}) }) options: RollbackOptions,
   ): Promise<ApplyResult> {
@@ -68,7 +68,7 @@ export class RolloutsController {
   @ApiOperation({ summary: 'Pause, resume, approve, abort, retry or skip' })
   @ApiOkResponse({ standardSchema: Acknowledgement })
   async steer(
-    @Author() caller: Caller,
+    @CurrentCaller() caller: Caller,
     @Param({ schema: VerbPath }) path: z.infer<typeof VerbPath>,
     @Body({ schema: VerbOptions.default({}) }) options: VerbOptions,
   ): Promise<Acknowledgement> {
@@ -80,7 +80,7 @@ export class RolloutsController {
   @HttpCode(200)
   @ApiOperation({ summary: 'Admit no node in any cluster' })
   @ApiOkResponse({ standardSchema: Acknowledgement })
-  async pauseFleet(@Author() caller: Caller): Promise<Acknowledgement> {
+  async pauseFleet(@CurrentCaller() caller: Caller): Promise<Acknowledgement> {
     return { message: await this.engine.rollouts.pauseFleet(caller, true) };
   }
 
@@ -89,7 +89,7 @@ export class RolloutsController {
   @HttpCode(200)
   @ApiOperation({ summary: 'Lift the pause of the fleet' })
   @ApiOkResponse({ standardSchema: Acknowledgement })
-  async resumeFleet(@Author() caller: Caller): Promise<Acknowledgement> {
+  async resumeFleet(@CurrentCaller() caller: Caller): Promise<Acknowledgement> {
     return { message: await this.engine.rollouts.pauseFleet(caller, false) };
   }
 }

@@ -24,7 +24,7 @@ import type { Caller, Control, Viewer } from '../control.js';
 import type { Credentials } from '../credentials.js';
 import { claimCluster, ensureInstallation, releaseCluster } from '../installation.js';
 import { checkCluster, missingPermissions } from './cluster-check.js';
-import { pageOf } from './paging.js';
+import { paginate } from './paging.js';
 import { forecastFor } from './planner.js';
 
 type Edit = (before: Cluster | undefined, reached?: Pick<Cluster, 'uid' | 'server'>) => Cluster;
@@ -68,7 +68,7 @@ export class Clusters {
   ) {}
 
   async list(viewer: Viewer, query: PageQuery): Promise<Page<ClusterStatus>> {
-    const { items, next } = pageOf(
+    const { items, next } = paginate(
       (await this.control.sight(viewer)).fleet.clusters,
       ({ name }) => name,
       query,

@@ -1,7 +1,7 @@
 import type { Page, PageQuery } from '#model';
 
 /** A page of items in order of `idOf`. The cursor is the last id, so a page neither skips nor repeats under change. */
-export function pageOf<Item>(
+export function paginate<Item>(
   items: readonly Item[],
   idOf: (item: Item) => string,
   { limit, cursor = '' }: PageQuery,

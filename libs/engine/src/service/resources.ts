@@ -27,7 +27,7 @@ import type { Connector } from '../connector.js';
 import type { Caller, Control, Viewer } from '../control.js';
 import type { Tags } from '../images/tags.js';
 import { clusterResource } from './cluster-resource.js';
-import { pageOf } from './paging.js';
+import { paginate } from './paging.js';
 import { planOf } from './planner.js';
 
 /** Commits, and the resources that they leave. */
@@ -112,7 +112,7 @@ export class Resources {
   }
 
   async list(viewer: Viewer, kind: string, query: PageQuery): Promise<Page<StoredResource>> {
-    return pageOf(await this.ofKind((await this.control.sight(viewer)).fleet, kind), keyOf, query);
+    return paginate(await this.ofKind((await this.control.sight(viewer)).fleet, kind), keyOf, query);
   }
 
   async get(viewer: Viewer, kind: string, name: string): Promise<StoredResource> {

@@ -10,7 +10,7 @@ import {
 import type { ReportStore } from '#store';
 import { commitTraceId } from '#telemetry';
 import type { Caller, Control, Viewer } from '../control.js';
-import { pageOf } from './paging.js';
+import { paginate } from './paging.js';
 
 /** Where rollouts stand, and the verbs that steer them. */
 export class Rollouts {
@@ -40,7 +40,7 @@ export class Rollouts {
     const keys = [...fleet.lineages.keys()].filter(
       (key) => fleet.live(key) ?? fleet.current(key).state !== 'ended',
     );
-    const { items, next } = pageOf(keys, (key) => key, query);
+    const { items, next } = paginate(keys, (key) => key, query);
     return {
       items: items.map((key) => describeRollout(fleet, fleet.current(key), reports, Date.now())),
       next,

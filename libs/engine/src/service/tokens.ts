@@ -10,7 +10,7 @@ import {
   Token,
 } from '#model';
 import type { Caller, Control } from '../control.js';
-import { pageOf } from './paging.js';
+import { paginate } from './paging.js';
 
 /** Lets secret scanners, and the server, tell these tokens from others. */
 export const TOKEN_PREFIX = 'drover_';
@@ -39,7 +39,7 @@ export class Tokens {
   async list(query: PageQuery): Promise<Page<Token>> {
     const { tokens } = (await this.control.refresh()).state;
     const withoutHashes = [...tokens.values()].map((row) => Token.parse(row));
-    return pageOf(withoutHashes, ({ name }) => name, query);
+    return paginate(withoutHashes, ({ name }) => name, query);
   }
 
   revoke(caller: Caller, name: string): Promise<void> {

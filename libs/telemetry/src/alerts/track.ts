@@ -35,7 +35,7 @@ export const SEVERITY: Record<AlertName, Alert['severity']> = {
   ApprovalWaiting: 'info',
 };
 
-function pageOf({ key, cluster = '', node }: Subject): string {
+function dashboardPage({ key, cluster = '', node }: Subject): string {
   if (node !== undefined) return `#/clusters/${cluster}/nodes/${node}`;
   return key === undefined ? `#/clusters/${cluster}` : `#/rollouts/${key}`;
 }
@@ -56,7 +56,7 @@ export function track(
     const wait = known && known.progress === progress ? known : { since: now, progress };
     if (after > 0) waits[id] = wait;
     if (now - wait.since < after) continue;
-    const fresh = { id, severity: SEVERITY[name], firedAt: now, page: pageOf(condition) };
+    const fresh = { id, severity: SEVERITY[name], firedAt: now, page: dashboardPage(condition) };
     firing.set(id, { ...fresh, ...earlier.get(id), ...condition });
   }
   const fired = [...firing.values()].filter(({ id }) => !earlier.has(id));
