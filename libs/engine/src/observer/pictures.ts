@@ -1,4 +1,5 @@
 import { X509Certificate } from 'node:crypto';
+import { decodeJwt } from 'jose/jwt/decode';
 import { z } from 'zod';
 import { describeRollout, type Fleet, unreachable } from '#core';
 import type { Cluster, KubeContext } from '#model';
@@ -21,8 +22,7 @@ export function validityOf({ user }: KubeContext): Validity {
     const { validFrom, validTo } = new X509Certificate(Buffer.from(certificate, 'base64'));
     return { issuedAt: Date.parse(validFrom), expiresAt: Date.parse(validTo) };
   }
-  const [, payload = ''] = user.token?.split('.') ?? [];
-  const { iat, exp } = Claims.parse(JSON.parse(Buffer.from(payload, 'base64url').toString()));
+  const { iat, exp } = Claims.parse(decodeJwt(user.token ?? ''));
   return { issuedAt: iat && iat * 1000, expiresAt: exp * 1000 };
 }
 

@@ -43,6 +43,12 @@ function markOf({ name, standings }: NodeReport): NodeMark {
   return { name, phase: pressing ?? CALM_PHASES.find((phase) => phases.includes(phase)) };
 }
 
+export const noSuchNode = (cluster: string, name: string): DroverError =>
+  new DroverError(
+    'not-found',
+    `Cluster ${cluster} has no node "${name}". "drover nodes --cluster ${cluster}" lists them.`,
+  );
+
 /** What is known of single nodes. */
 export class Nodes {
   constructor(
@@ -99,11 +105,7 @@ export class Nodes {
   private async find(cluster: string, name: string): Promise<NodeReport> {
     (await this.control.refresh()).cluster(cluster);
     const report = await this.reports.node(cluster, name);
-    if (!report)
-      throw new DroverError(
-        'not-found',
-        `Cluster ${cluster} has no node "${name}". "drover nodes --cluster ${cluster}" lists them.`,
-      );
+    if (!report) throw noSuchNode(cluster, name);
     return report;
   }
 

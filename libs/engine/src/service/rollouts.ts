@@ -10,6 +10,7 @@ import {
 import type { ReportStore } from '#store';
 import { commitTraceId } from '#telemetry';
 import type { Caller, Control, Viewer } from '../control.js';
+import { noSuchNode } from './nodes.js';
 import { paginate } from './paging.js';
 
 /** Where rollouts stand, and the verbs that steer them. */
@@ -60,10 +61,7 @@ export class Rollouts {
         cluster !== undefined &&
         !(await this.reports.node(transaction.fleet.cluster(cluster).name, node))
       ) {
-        throw new DroverError(
-          'not-found',
-          `Cluster ${cluster} has no node "${node}". "drover nodes --cluster ${cluster}" lists them.`,
-        );
+        throw noSuchNode(cluster, node);
       }
       return steer(transaction, key, verb, options, await this.reports.clusters());
     });
