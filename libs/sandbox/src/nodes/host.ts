@@ -9,13 +9,11 @@ export type { NodeOptions };
 
 /** How a host behaves. Times are in milliseconds. */
 export interface Behaviour {
-  /** `never-returns` stays down until `powerOn`; `ignored` exits 0 and stays up; `not-ready` boots but is not Ready. */
-  reboot?: 'never-returns' | 'ignored' | 'not-ready';
+  /** `never-returns` stays down until `powerOn`; `ignored` exits 0 and stays up. */
+  reboot?: 'never-returns' | 'ignored';
   rebootTime?: number;
   /** The Node stays Ready while the host is down, as in a reboot shorter than the node monitor's grace period. */
   staysReady?: boolean;
-  /** It stops being Ready this long after it returns. */
-  notReadyAfter?: number;
   /** What becomes of the pod that rebooted: 143 at shutdown, 255 (the default) after the boot, or gone. */
   rebootPod?: 143 | 255 | 'vanishes';
   /** Task pods wait on an image that cannot be pulled. */
@@ -92,18 +90,12 @@ export class SimulatedHost {
   }
 
   async powerOn(soft = false): Promise<void> {
-    const { reboot, notReadyAfter } = this.behaviour;
     if (!soft) this.bootId = randomUUID();
     const interrupted = [...this.pods.values()].filter(({ stage }) => stage === 'working');
-    await this.api.reportNode(
-      { type: 'Ready', status: reboot === 'not-ready' ? 'False' : 'True' },
-      this.bootId,
-    );
+    await this.api.reportNode({ type: 'Ready', status: 'True' }, this.bootId);
     for (const record of interrupted) await this.end(record, 255, 'Unknown');
     this.up = true;
     this.syncAll();
-    if (notReadyAfter !== undefined)
-      this.inBackground(this.wait(notReadyAfter).then(() => this.setReady(false)));
   }
 
   register(options: NodeOptions): Promise<void> {
