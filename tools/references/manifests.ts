@@ -17,7 +17,8 @@ function termFor(schema: Schema): string | undefined {
   if (schema.pattern !== undefined && schema.pattern === DURATION) return 'duration';
   if (JSON.stringify(schema.anyOf) === COUNT) return 'count';
   if (schema.properties?.matchExpressions) return 'selector';
-  return schema.properties?.waves ? 'rollout block' : undefined;
+  // Not by `waves`, which a gate has too.
+  return schema.properties?.onHalt ? 'rollout block' : undefined;
 }
 
 function typeOf(schema: Schema): string {

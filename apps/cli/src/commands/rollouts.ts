@@ -83,7 +83,9 @@ export function registerRollouts(program: Command): void {
     );
     if (forFleet) command.option('--all', 'the whole fleet');
     if (verb === 'retry' || verb === 'skip')
-      command.option('--cluster <name>', 'only this cluster').option('--node <name>', 'only this node');
+      command
+        .option('--cluster <name>', verb === 'skip' ? 'the cluster; required' : 'only this cluster')
+        .option('--node <name>', 'only this node of it');
     if (verb !== 'pause' && verb !== 'abort') waitable(command);
     command
       .option('--commit <number>', 'refuse unless this is still the commit being rolled out', commitNumber)
@@ -92,7 +94,7 @@ export function registerRollouts(program: Command): void {
 
   waitable(clientCommand(program, 'rollback <kind/name>', 'Commit the previous good spec again.'))
     .option('--to <commit>', 'the spec of this commit instead', commitNumber)
-    .option('--now', 'skip soaks and approvals, but never budgets')
+    .option('--now', 'skip soaks, approvals and gates, but never budgets or windows')
     .option('-m, --message <text>', 'why, for the log')
     .action(async (resource: string, options: WaitOptions & RollbackOptions) => {
       const path = route('rollouts', ...resourceIn(resource), 'rollback');
