@@ -3,21 +3,17 @@ import type { TestCluster } from './test-cluster.js';
 
 export const PULL_SECRET = { namespace: 'default', name: 'pull' };
 
-/** Gives Drover's account the grants that docs/os-images.md asks for, and no more. */
+/** Gives Drover's account the grant that docs/os-images.md asks for, and no more. */
 export async function grantPullSecret({ admin }: TestCluster): Promise<void> {
-  const grants = {
-    [PULL_SECRET.namespace]: { verbs: ['get'], resourceNames: [PULL_SECRET.name] },
-    [TASK_NAMESPACE]: { verbs: ['create', 'patch'] },
-  };
   const metadata = { name: 'drover-pull' };
-  for (const [namespace, rule] of Object.entries(grants)) {
-    const path = `/apis/rbac.authorization.k8s.io/v1/namespaces/${namespace}`;
-    const rules = [{ apiGroups: [''], resources: ['secrets'], ...rule }];
-    await admin.send({ method: 'POST', path: `${path}/roles`, body: { metadata, rules } });
-    const subjects = [{ kind: 'ServiceAccount', namespace: TASK_NAMESPACE, name: 'drover' }];
-    const body = { metadata, subjects, roleRef: { kind: 'Role', ...metadata } };
-    await admin.send({ method: 'POST', path: `${path}/rolebindings`, body });
-  }
+  const path = `/apis/rbac.authorization.k8s.io/v1/namespaces/${PULL_SECRET.namespace}`;
+  const rules = [
+    { apiGroups: [''], resources: ['secrets'], verbs: ['get'], resourceNames: [PULL_SECRET.name] },
+  ];
+  await admin.send({ method: 'POST', path: `${path}/roles`, body: { metadata, rules } });
+  const subjects = [{ kind: 'ServiceAccount', namespace: TASK_NAMESPACE, name: 'drover' }];
+  const body = { metadata, subjects, roleRef: { kind: 'Role', ...metadata } };
+  await admin.send({ method: 'POST', path: `${path}/rolebindings`, body });
 }
 
 export async function createPullSecret({ admin }: TestCluster, dockerConfig: string): Promise<void> {
