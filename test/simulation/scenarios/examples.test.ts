@@ -1,13 +1,17 @@
-import { readdirSync, readFileSync } from 'node:fs';
 import { expect, test } from '@jest/globals';
 import { parse } from 'yaml';
 import { kinds, readManifests } from '#kinds';
 import { keyOf, type Labels, requirements, type Selector } from '#model';
+import { blocksIn, fileAt, filesIn, manual } from '../../support/manual.js';
 import { A } from './image-stage.js';
 import { fleetOf } from './stage.js';
 
-const folder = new URL('../../../examples/', import.meta.url);
-const read = (name: string) => readFileSync(new URL(name, folder), 'utf8');
+const manifests = [
+  ...filesIn('examples', /\.yaml$/),
+  ...manual()
+    .flatMap((page) => blocksIn(page, 'yaml'))
+    .filter(({ text }) => text.includes('apiVersion: drover.dev')),
+];
 
 /** Labels that the selector selects. */
 const satisfying = (selector: Selector): Labels =>
@@ -17,10 +21,10 @@ const satisfying = (selector: Selector): Labels =>
     ),
   );
 
-test.each(readdirSync(folder).filter((name) => name.endsWith('.yaml')))(
+test.each(manifests.map((each) => [each.name, each] as const))(
   '%s rolls through a fleet that it selects',
-  (name) => {
-    const { resources } = readManifests([{ name, text: read(name) }]);
+  (_name, file) => {
+    const { resources } = readManifests([file]);
     const changes = resources.flatMap((resource) => {
       const spec = kinds.get(resource.kind)?.spec.parse(resource.spec);
       return spec ? [{ key: keyOf(resource), spec }] : [];
@@ -55,7 +59,9 @@ test.each(readdirSync(folder).filter((name) => name.endsWith('.yaml')))(
 );
 
 test('the CI example plans with the very arguments that it applies with', () => {
-  const { jobs } = parse(read('ci/drover.yml')) as { jobs: Record<string, { steps: { run?: string }[] }> };
+  const { jobs } = parse(fileAt('examples/ci/drover.yml').text) as {
+    jobs: Record<string, { steps: { run?: string }[] }>;
+  };
   const [plan, apply] = ['plan', 'apply'].map((job) => jobs[job]?.steps.at(-1)?.run ?? '');
   expect(plan).toMatch(/^drover plan -f \S+ --prune --owner \S+$/);
   expect(apply).toContain(plan?.replace('plan', 'apply'));
