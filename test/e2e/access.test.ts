@@ -11,8 +11,11 @@ const stack = useStack({ clusters: ['dev', 'prod'], wipe: false });
 const signing = await generateKeyPair('ES256');
 const issuer = new URL(`http://127.0.0.1:${await freePort()}`);
 const jwk = await exportJWK(signing.publicKey);
+let keysStatus = 200;
 const provider = createServer(({ url }, response) =>
-  response.end(JSON.stringify(url === '/keys' ? { keys: [jwk] } : { jwks_uri: `${issuer.origin}/keys` })),
+  url === '/keys'
+    ? response.writeHead(keysStatus).end(JSON.stringify({ keys: [jwk] }))
+    : response.end(JSON.stringify({ jwks_uri: `${issuer.origin}/keys` })),
 );
 let drover: Drover;
 
@@ -112,6 +115,10 @@ test("an OIDC token gives its groups' roles, if it is the issuer's, for Drover, 
     };
     return as(await new SignJWT(payload).setProtectedHeader({ alg: 'ES256' }).sign(key), 'GET', '/v1/whoami');
   };
+  // First, because the server keeps the keys once it has had them.
+  keysStatus = 502;
+  expect((await whoami({})).status).toBe(503);
+  keysStatus = 200;
   expect((await whoami({})).body).toEqual({
     name: 'oidc:u1',
     permits: [{ role: 'operator', clusters: { matchLabels: { env: 'dev' } } }],

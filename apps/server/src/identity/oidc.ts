@@ -5,6 +5,9 @@ import type { Settings } from '../settings.js';
 
 const Groups = z.union([z.array(z.string()), z.string().transform((group) => [group])]).catch([]);
 
+/** What jose throws when it is the issuer's keys that cannot be had, which says nothing of the token. */
+const ISSUER_FAULTS = [errors.JOSEError.code, errors.JWKSInvalid.code, errors.JWKSTimeout.code];
+
 /** Checks the JWTs of one OpenID Connect issuer, and turns their groups into permits. */
 export class Oidc {
   private keys?: Promise<JWTVerifyGetKey>;
@@ -39,7 +42,7 @@ export class Oidc {
       requiredClaims: ['exp', settings.DROVER_OIDC_NAME_CLAIM],
       clockTolerance: 30,
     }).catch((error: unknown) => {
-      throw error instanceof errors.JOSEError && !(error instanceof errors.JWKSTimeout)
+      throw error instanceof errors.JOSEError && !ISSUER_FAULTS.includes(error.code)
         ? new DroverError('unauthenticated', `The OIDC token is not valid: ${error.message}.`)
         : new DroverError('unavailable', `The OIDC issuer ${issuer} cannot be asked: ${messageOf(error)}.`);
     });
