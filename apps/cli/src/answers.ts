@@ -8,6 +8,7 @@ import { show } from './output.js';
 export const mostItems = parsedBy(z.int('must be a whole number').min(1));
 
 /** Prints a paged list: all of it, or the first `limit` items. */
+// eslint-disable-next-line @typescript-eslint/no-unnecessary-type-parameters -- it says what the route lists
 export async function showList<Item>(
   { dataDir, output, limit }: ClientOptions & { limit?: number },
   path: string,
