@@ -1,5 +1,7 @@
 import { once } from 'node:events';
+import { cp } from 'node:fs/promises';
 import { createServer } from 'node:http';
+import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from '@jest/globals';
 import { exportJWK, generateKeyPair, type JWTPayload, SignJWT } from 'jose';
 import { Agent, request } from 'undici';
@@ -196,8 +198,12 @@ test('a limited token learns nothing of other clusters, and loses one that is re
   expect(await everythingAbout('dev')).not.toContain('dev-worker');
 });
 
-test('a server speaks TLS, and refuses a caller who is too fast without refusing others', async () => {
-  const { cert, key } = stack.clusters.dev.sandbox.certificateFiles;
+test('a server speaks TLS, refuses only the caller who is too fast, and takes up a new certificate', async () => {
+  const { dev, prod } = stack.clusters;
+  const [cert, key] = [join(drover.settings.dataDir, 'tls.crt'), join(drover.settings.dataDir, 'tls.key')];
+  const useCertificate = (files: { cert: string; key: string }) =>
+    Promise.all([cp(files.cert, cert), cp(files.key, key)]);
+  await useCertificate(dev.sandbox.certificateFiles);
   const port = await freePort();
   const env = testEnv({
     ...drover.settings.env,
@@ -208,7 +214,7 @@ test('a server speaks TLS, and refuses a caller who is too fast without refusing
   const server = new Child(process.execPath, [DROVER_MAIN, 'serve', '--listen', `127.0.0.1:${port}`], {
     env,
   });
-  const dispatcher = new Agent({ connect: { ca: stack.clusters.dev.sandbox.ca } });
+  let dispatcher = new Agent({ connect: { ca: dev.sandbox.ca } });
   const status = async (token: string) => {
     const headers = { authorization: `Bearer ${token}` };
     const { statusCode, body } = await request(`https://127.0.0.1:${port}/v1/whoami`, {
@@ -223,6 +229,12 @@ test('a server speaks TLS, and refuses a caller who is too fast without refusing
     const [hasty, calm] = [await issue('hasty', 'viewer'), await issue('calm', 'viewer')];
     await eventually(async () => (await Promise.all([hasty, hasty, hasty].map(status))).includes(429));
     expect(await status(calm)).toBe(200);
+
+    await dispatcher.destroy();
+    dispatcher = new Agent({ connect: { ca: prod.sandbox.ca } });
+    await expect(status(calm)).rejects.toThrow(/certificate/);
+    await useCertificate(prod.sandbox.certificateFiles);
+    await eventually(async () => (await status(calm)) === 200);
   } finally {
     await Promise.all([server.kill(), dispatcher.destroy()]);
   }

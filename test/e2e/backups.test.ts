@@ -93,3 +93,19 @@ test('with no backup, one flag brings a cluster back, and applying the files aga
   await untilComplete(drover);
   await expectUndisturbed();
 });
+
+test('a cluster whose nodes have not been seen since is not removed as if Drover held nothing there', async () => {
+  const drover = await settledFleet();
+  await loseRedis(drover);
+  const proxy = await stack.clusters.eu.proxy();
+  proxy.on(
+    ({ path }) => path === '/api/v1/nodes',
+    () => ({ status: 500 }),
+  );
+  await drover.call('POST', '/v1/clusters', { name: 'eu', kubeconfig: proxy.kubeconfig, takeOver: true });
+  expect(await drover.cli('cluster remove eu')).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/has not seen the nodes of eu.*--orphan/),
+  });
+  expect((await drover.cli('cluster remove eu --orphan')).code).toBe(0);
+});

@@ -7,7 +7,7 @@ import type { Replay, Rule, Tracked, Write } from './replay.js';
  * How old the news behind an admission may be. Drover's own work counts at once; what others do to nodes, and what
  * users ask, counts once it has stood for this long.
  */
-export const NOTICE = 45_000;
+const NOTICE = 45_000;
 
 const NEW_FOR = 15 * 60_000;
 

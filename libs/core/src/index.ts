@@ -1,7 +1,7 @@
 export { authorize, requireSecondPerson } from './access/authorize.js';
 export { Sight } from './access/sight.js';
 export { grantFor } from './cluster/budgets.js';
-export { type ClusterDecision, decideCluster } from './cluster/decide-cluster.js';
+export { decideCluster } from './cluster/decide-cluster.js';
 export { type ClusterOrders, fingerprint, ordersFor } from './cluster/orders.js';
 export { Tally } from './cluster/tally.js';
 export { digest, same } from './digest.js';

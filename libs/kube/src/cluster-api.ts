@@ -27,6 +27,12 @@ import {
 
 const TASKS = `/api/v1/namespaces/${TASK_NAMESPACE}`;
 
+export const TASK_NAMESPACE_MANIFEST = {
+  apiVersion: 'v1',
+  kind: 'Namespace',
+  metadata: { name: TASK_NAMESPACE, labels: { 'pod-security.kubernetes.io/enforce': 'privileged' } },
+};
+
 export const NODES: Collection<WireNode, Node> = { path: '/api/v1/nodes', trim: trimNode };
 export const TASK_PODS: Collection<WirePod, TaskPod> = {
   path: `${TASKS}/pods`,
@@ -188,10 +194,7 @@ export class ClusterApi {
   }
 
   async ensureTaskNamespace(): Promise<void> {
-    const namespace = {
-      metadata: { name: TASK_NAMESPACE, labels: { 'pod-security.kubernetes.io/enforce': 'privileged' } },
-    };
-    await this.ensure('/api/v1/namespaces', namespace);
+    await this.ensure('/api/v1/namespaces', TASK_NAMESPACE_MANIFEST);
     // No pod is admitted until this exists, and the controller that makes it may be slow or absent.
     await this.ensure(`${TASKS}/serviceaccounts`, { metadata: { name: 'default' } });
   }

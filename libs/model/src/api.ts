@@ -214,6 +214,7 @@ export const RollbackOptions = fields({
   to: z.int().min(1).optional(),
   now: z.boolean().optional(),
   message: CommitMessage.optional(),
+  commit: VerbOptions.shape.commit,
 });
 export type RollbackOptions = z.infer<typeof RollbackOptions>;
 

@@ -75,7 +75,7 @@ export const LabelValue = z
 export const Labels = z.record(Key, LabelValue);
 export type Labels = z.infer<typeof Labels>;
 
-export const TaintEffect = z.enum(['NoSchedule', 'PreferNoSchedule', 'NoExecute']);
+const TaintEffect = z.enum(['NoSchedule', 'PreferNoSchedule', 'NoExecute']);
 
 export const Taint = fields({ key: Key, value: LabelValue.optional(), effect: TaintEffect });
 export type Taint = z.infer<typeof Taint>;

@@ -14,7 +14,7 @@ export interface Outcome {
 
 const SHRINK_TIME = 30_000;
 
-export function playOut(plan: Plan): Outcome {
+function playOut(plan: Plan): Outcome {
   const performance = new Performance(plan);
   const { world, keys } = performance;
   try {

@@ -165,3 +165,16 @@ test('a cluster that is added or relabelled into host work is left paused, with 
   world.settle();
   expect(world.hosts(rebooted)).toEqual(['eu/n1', 'us/n1']);
 });
+
+test('a verb or a rollback that names a commit is refused once another has replaced it', () => {
+  const world = fleetOf({ eu: { nodes: 1 } });
+  for (const tier of ['first', 'second', 'third']) {
+    world.apply(manifest('NodePatch/tier', { labels: { tier } }));
+    world.settle();
+  }
+  expect(() => world.steer('pause', 'NodePatch/tier', { commit: 2 })).toThrow('commit 3, not 2');
+  expect(() => world.rollback('NodePatch/tier', { commit: 2 })).toThrow('commit 3, not 2');
+  world.rollback('NodePatch/tier', { commit: 3 });
+  world.settle();
+  expect(world.host('eu/n1').node.labels.tier).toBe('second');
+});

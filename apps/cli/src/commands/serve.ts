@@ -51,7 +51,7 @@ export async function startLocalServer(
 }
 
 /** Resolves on Ctrl-C or SIGTERM. */
-export const interrupted = (): Promise<void> =>
+const interrupted = (): Promise<void> =>
   new Promise((resolve) => {
     for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => resolve());
   });

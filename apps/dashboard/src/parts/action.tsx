@@ -37,7 +37,7 @@ export function Action({ verb, resource, primary, ...options }: Props) {
   };
   const confirm = () => {
     setState({ busy: true });
-    post(`rollouts/${resource}/${verb.toLowerCase()}`, verb === 'Rollback' ? {} : asked).then(
+    post(`rollouts/${resource}/${verb.toLowerCase()}`, asked).then(
       () => dialog.current?.close(),
       (error: unknown) => setState({ error: messageOf(error) }),
     );

@@ -32,10 +32,7 @@ export class Reach {
     return this.selectors.some((outer) => implies(selector, outer));
   }
 
-  /** A rollout also acts where the commits before it did, back to the last that ended, since it undoes them. */
-  coversRollout(fleet: Fleet, { key, commit }: Rollout): boolean {
-    const lineage = (fleet.lineages.get(key) ?? []).filter((each) => each.commit <= commit);
-    const from = lineage.findLastIndex((each) => each.commit < commit && each.state === 'ended');
-    return lineage.slice(Math.max(0, from)).every((each) => this.covers(fleet.revision(each).spec.clusters));
+  coversRollout(fleet: Fleet, rollout: Rollout): boolean {
+    return fleet.clusterSelectors(rollout).every((selector) => this.covers(selector));
   }
 }

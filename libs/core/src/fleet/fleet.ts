@@ -11,6 +11,7 @@ import {
   resourceKey,
   type Rollout,
   type RolloutSettings,
+  type Selector,
 } from '#model';
 import { digest } from '../digest.js';
 import type { Change, Kind, Kinds } from '../kind.js';
@@ -139,6 +140,20 @@ export class Fleet {
     const rollout = this.lineages.get(key)?.at(-1);
     if (rollout) return rollout;
     throw new DroverError('not-found', `${key} has no rollout. "drover status" lists those that exist.`);
+  }
+
+  /** The current rollout, unless it is no longer of the commit that someone has looked at. */
+  expected(key: string, commit: number | undefined): Rollout {
+    const rollout = this.current(key);
+    if (commit === undefined || commit === rollout.commit || commit === rollout.head) return rollout;
+    throw new DroverError('conflict', `${key} is now rolling out commit ${rollout.commit}, not ${commit}.`);
+  }
+
+  /** Where a rollout acts: where it asks, and where it must undo the commits before it, back to the last that ended. */
+  clusterSelectors(rollout: Rollout): Selector[] {
+    const earlier = (this.lineages.get(rollout.key) ?? []).filter(({ commit }) => commit < rollout.commit);
+    const from = earlier.findLastIndex(({ state }) => state === 'ended');
+    return [...earlier.slice(Math.max(0, from)), rollout].map((each) => this.revision(each).spec.clusters);
   }
 
   /** The newest rollout of a resource that finished its waves and was not rolled back. */

@@ -60,7 +60,7 @@ function rollbackTarget(fleet: Fleet, key: string, to?: number): Commit {
 /** Commits an earlier spec again, under the same UID. */
 export function rollback(transaction: Transaction, key: string, options: RollbackOptions = {}): Result {
   const { fleet } = transaction;
-  const { kind } = fleet.revision(fleet.current(key));
+  const { kind } = fleet.revision(fleet.expected(key, options.commit));
   if (kind.irreversible)
     throw new DroverError('invalid', `A ${kind.name} cannot be undone. Stop it with "drover abort ${key}".`);
   const target = rollbackTarget(fleet, key, options.to);

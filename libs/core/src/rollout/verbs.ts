@@ -158,10 +158,7 @@ export function steer(
   options: VerbOptions,
   reports: ClusterReports,
 ): string {
-  const rollout = transaction.fleet.current(key);
-  if (options.commit !== undefined && options.commit !== rollout.commit && options.commit !== rollout.head) {
-    throw refuse(`${key} is now rolling out commit ${rollout.commit}, not ${options.commit}.`);
-  }
+  const rollout = transaction.fleet.expected(key, options.commit);
   const { cluster, node } = options;
   if ((cluster ?? node) !== undefined && verb !== 'retry' && verb !== 'skip') {
     throw new DroverError('invalid', `"${verb}" acts on a whole rollout, and takes no cluster or node.`);

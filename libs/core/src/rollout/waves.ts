@@ -16,7 +16,7 @@ import type { Policy, WavePolicy } from '../fleet/policy.js';
 export type ClusterReports = ReadonlyMap<string, ClusterReport>;
 
 /** A cluster whose owner has said nothing for this long is treated as unreachable. */
-export const REPORT_LIFETIME = 20_000;
+const REPORT_LIFETIME = 20_000;
 
 export interface Wave extends WavePolicy {
   declared: boolean;
@@ -35,14 +35,7 @@ export const progressIn = (rollout: Rollout, cluster: string): ClusterProgress =
 
 /** The clusters that a rollout selects, and those where it must undo what commits before it did. */
 export function clustersOf(fleet: Fleet, rollout: Rollout): Cluster[] {
-  const earlier = (fleet.lineages.get(rollout.key) ?? []).filter(({ commit }) => commit < rollout.commit);
-  const undone = earlier.slice(
-    Math.max(
-      0,
-      earlier.findLastIndex(({ state }) => state === 'ended'),
-    ),
-  );
-  const selectors = [...undone, rollout].map((each) => fleet.revision(each).spec.clusters);
+  const selectors = fleet.clusterSelectors(rollout);
   return fleet.clusters.filter(({ labels }) => selectors.some((selector) => selects(selector, labels)));
 }
 

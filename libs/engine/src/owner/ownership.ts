@@ -51,7 +51,6 @@ export class Ownership {
   }
 
   async tick(): Promise<void> {
-    void this.acquire();
     for (const [cluster, { upkeep }] of this.held) {
       if (!upkeep || upkeep.at > Date.now()) continue;
       upkeep.at = Date.now() + CREDENTIAL_RETRY;
@@ -82,7 +81,9 @@ export class Ownership {
     await this.acquiring.runExclusive(async () => {
       while (this.again && !this.closed) {
         this.again = false;
-        await this.balance().catch((error: unknown) => this.context.log.debug(messageOf(error)));
+        await this.balance().catch((error: unknown) =>
+          this.context.log.warn(`No cluster can be taken up: ${messageOf(error)}`),
+        );
       }
     });
   }
@@ -99,11 +100,15 @@ export class Ownership {
       for (const { name } of control.fleet.clusters) {
         if (beginning.length >= room || this.held.has(name)) continue;
         const lease = await Lease.acquire(database, name, leaseDuration);
-        const failed = (error: unknown) => log.debug({ cluster: name }, messageOf(error));
-        if (lease) beginning.push(this.begin(name, lease).catch(failed));
+        if (!lease) continue;
+        const failed = async (error: unknown) => {
+          log.warn({ cluster: name }, `The cluster could not be taken up: ${messageOf(error)}`);
+          await lease.release();
+        };
+        beginning.push(this.begin(name, lease).catch(failed));
       }
     } finally {
-      await Promise.all(beginning);
+      await Promise.allSettled(beginning);
     }
   }
 

@@ -30,6 +30,7 @@ import { forecastFor } from './planner.js';
 type Edit = (before: Cluster | undefined, reached?: Pick<Cluster, 'uid' | 'server'>) => Cluster;
 
 const CLEANUP_WAIT = 30_000;
+const FIRST_LIST_WAIT = 5000;
 
 function statusOf(cluster: Cluster, report: ClusterReport | undefined): ClusterStatus {
   const reason = unreachable(report, Date.now());
@@ -233,8 +234,20 @@ export class Clusters {
     );
   }
 
+  /** Until a cluster's nodes have been listed, as after a restore, its report shows nothing held whatever is. */
+  private async requireSeen(name: string): Promise<void> {
+    (await this.control.refresh()).cluster(name);
+    for (const until = Date.now() + FIRST_LIST_WAIT; Date.now() < until; await sleep(200))
+      if ((await this.reports.clusters()).get(name)?.seenAt !== undefined) return;
+    throw new DroverError(
+      'conflict',
+      `Drover has not seen the nodes of ${name}, so it cannot tell what it holds there. Add --orphan to remove the cluster anyway.`,
+    );
+  }
+
   async remove(caller: Caller, name: string, { mode }: RemoveCluster): Promise<void> {
     if (mode === 'cleanup') await this.cleanUp(caller, name);
+    else if (mode !== 'orphan') await this.requireSeen(name);
     const before = await this.control.transact(caller, async (transaction) => {
       const { fleet } = transaction;
       fleet.cluster(name);

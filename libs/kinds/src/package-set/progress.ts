@@ -58,7 +58,7 @@ export function contentOf(spec: Package): Content {
   return content;
 }
 
-export const owes = (progress: Progress | undefined, stage: Stage): boolean =>
+const owes = (progress: Progress | undefined, stage: Stage): boolean =>
   progress?.todo?.includes(stage) ?? false;
 export const isLeaving = (progress: Progress | undefined): boolean =>
   owes(progress, 'uninstall') || owes(progress, 'uninstall-interrupt');
