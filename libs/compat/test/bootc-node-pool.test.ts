@@ -1,7 +1,10 @@
 import { expect, test } from '@jest/globals';
-import { readManifests } from '#kinds';
-import type { DroverError } from '#model';
+import fc from 'fast-check';
+import { ImagePoolSpec, readManifests } from '#kinds';
+import { type DroverError, InlineRollout, resolveCount } from '#model';
 import { converters } from '../src/index.js';
+import { endingsOf, shaped, someOf } from '../../model/test/generators.js';
+import { converted, endingsOfDamage, isEmpty, manifestsOf, selector } from './upstream.js';
 
 const image = { ref: 'registry.example.com/os:stable' };
 const nodeSelector = { matchLabels: { role: 'worker' } };
@@ -47,9 +50,9 @@ test.each([
   [{ maxUnavailable: 0 }, { paused: true }, 1],
   [{ maxUnavailable: '0%' }, { paused: true }, 1],
 ])('the rollout %j becomes %j', (rollout, expected, warnings) => {
-  const converted = convert({ rollout });
-  expect(converted.spec?.rollout).toEqual(expected);
-  expect(converted.warnings).toHaveLength(warnings);
+  const pool = convert({ rollout });
+  expect(pool.spec?.rollout).toEqual(expected);
+  expect(pool.warnings).toHaveLength(warnings);
 });
 
 test('an empty selector selects every node, with a warning', () => {
@@ -70,4 +73,64 @@ test.each([
 ])('%j is refused', (spec, path) => {
   const refusal: Partial<DroverError> = { causes: [expect.stringContaining(path) as unknown as string] };
   expect(() => convert(spec)).toThrow(expect.objectContaining(refusal));
+});
+
+const seconds = fc.oneof(fc.nat(2), fc.nat(2 ** 31 - 1));
+const pools = manifestsOf(
+  'node.bootc.dev/v1alpha1',
+  'BootcNodePool',
+  shaped(
+    {
+      nodeSelector: selector,
+      image: shaped({ ref: fc.constantFrom(image.ref, `localhost:5000/a/os@sha256:${'0'.repeat(64)}`) }),
+    },
+    {
+      rollout: someOf({
+        maxUnavailable: fc.oneof(
+          fc.nat(3),
+          fc.nat(150).map((percent) => `${percent}%`),
+        ),
+        paused: fc.boolean(),
+        drainTimeoutSeconds: seconds,
+        rebootTimeoutSeconds: seconds,
+      }),
+      disruption: someOf({ rebootPolicy: fc.constantFrom('RebootOnly', 'AllowSoftReboot') }),
+      pullSecretRef: fc.constant({ name: 'pull', namespace: 'bootc' }),
+    },
+  ),
+);
+
+test('any pool becomes an ImagePool with its nodes, image and deadlines, and one that was stopped stays so', () => {
+  const deadline = (given = 0) => (given > 0 ? `${Math.min(given, 365 * 86_400)}s` : undefined);
+  const endings = endingsOf(pools, 50, (pool) => {
+    const { rollout = {}, disruption, ...given } = pool.spec;
+    const { resource, warnings } = converted(pool);
+    const { rollout: pace, ...spec } = ImagePoolSpec.parse(resource?.spec);
+    expect(spec).toEqual({
+      clusters: 'all',
+      nodes: isEmpty(given.nodeSelector) ? 'all' : given.nodeSelector,
+      image: given.image,
+      pullSecretRef: given.pullSecretRef,
+      rebootPolicy: disruption?.rebootPolicy ?? 'RebootOnly',
+      maxStaging: '25%',
+      priority: 200,
+    });
+    expect(warnings.includes('every node')).toBe(isEmpty(given.nodeSelector));
+
+    const { maxNodes, paused = false, timeouts } = InlineRollout.parse(pace);
+    const { maxUnavailable = 1 } = rollout;
+    const none = maxUnavailable === 0 || maxUnavailable === '0%';
+    expect(paused).toBe(none || rollout.paused === true);
+    if (!none)
+      expect(resolveCount(maxNodes ?? 0, 1000)).toBe(Math.min(1000, resolveCount(maxUnavailable, 1000)));
+    expect([timeouts?.drain, timeouts?.reboot]).toEqual(
+      [rollout.drainTimeoutSeconds, rollout.rebootTimeoutSeconds].map(deadline),
+    );
+    return none ? 'no slots' : 'slots';
+  });
+  expect(endings).toEqual(['no slots', 'slots']);
+});
+
+test('a damaged pool is read, or refused with its place in the file', () => {
+  expect(endingsOfDamage(pools)).toEqual(['read', 'refused']);
 });

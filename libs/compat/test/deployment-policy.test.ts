@@ -1,6 +1,10 @@
 import { expect, test } from '@jest/globals';
+import fc from 'fast-check';
 import { converters } from '#compat';
 import { readManifests } from '#kinds';
+import { RolloutSettings } from '#model';
+import { shaped, someOf } from '../../model/test/generators.js';
+import { converted, endingsOfDamage, manifestsOf } from './upstream.js';
 
 const DEFAULT = { budget: { percent: 100 }, strategy: { fixed: {} } };
 
@@ -89,4 +93,93 @@ test.each([
   expect(() => convert({ default: DEFAULT, compartments })).toThrow(
     expect.objectContaining({ causes: [expect.stringContaining(words)] }),
   );
+});
+
+const from = (min: number, max: number) => fc.integer({ min, max });
+const batch = {
+  initialBatch: from(1, 9),
+  batchThreshold: from(1, 100),
+  failureThreshold: fc.option(from(1, 9)),
+  safetyLimit: from(1, 100),
+};
+type Batch = {
+  initialBatch?: number;
+  failureThreshold?: number | null;
+  delta?: number;
+  growthFactor?: number;
+};
+interface Paced {
+  budget: { count?: number; percent?: number };
+  strategy?: Record<string, Batch>;
+}
+const budgets = fc.oneof(shaped({ count: from(1, 200) }), shaped({ percent: from(1, 100) }));
+const strategies: fc.Arbitrary<Record<string, Batch>> = fc.oneof(
+  shaped({ fixed: someOf(batch) }),
+  shaped({ linear: someOf({ ...batch, delta: from(1, 5) }) }),
+  shaped({ exponential: someOf({ ...batch, growthFactor: from(2, 5) }) }),
+);
+const policies = manifestsOf(
+  'skyhook.nvidia.com/v1alpha1',
+  'DeploymentPolicy',
+  shaped({
+    default: shaped({ budget: budgets, strategy: strategies }),
+    compartments: fc
+      .uniqueArray(
+        shaped({ name: fc.constantFrom('a', 'b', 'c', 'd', 'e'), budget: budgets }, { strategy: strategies }),
+        { maxLength: 4, selector: ({ name }) => name },
+      )
+      .map((all) => all.map((each) => ({ ...each, selector: { matchLabels: { [each.name]: 'yes' } } }))),
+  }),
+);
+
+function paceOf({ budget, strategy = {} }: Paced) {
+  const [ramp] = Object.entries(strategy).map(
+    ([type, { initialBatch = 1, delta = 1, growthFactor = 2 }]) => ({
+      type,
+      initial: initialBatch,
+      step: { linear: delta, exponential: growthFactor }[type],
+    }),
+  );
+  return { maxNodes: budget.count ?? `${budget.percent ?? 0}%`, ramp };
+}
+
+test('any policy keeps every budget and ramp, and halts at its lowest threshold', () => {
+  fc.assert(
+    fc.property(policies, (policy) => {
+      const { default: rest, compartments } = policy.spec;
+      const { groups = [], halt, ...pace } = RolloutSettings.parse(converted(policy).resource?.spec);
+      expect(pace).toEqual(paceOf(rest));
+      expect(groups).toHaveLength(compartments.length);
+      for (const each of compartments)
+        expect(groups).toContainEqual({ name: each.name, nodes: each.selector, ...paceOf(each) });
+      const thresholds = [rest, ...compartments].flatMap(({ strategy = {} }) =>
+        Object.values(strategy).flatMap((each) => each.failureThreshold ?? []),
+      );
+      expect(halt).toEqual({ degradedPerCluster: thresholds.sort((a, b) => a - b)[0] ?? 1 });
+    }),
+    { seed: 1, numRuns: 30 },
+  );
+});
+
+test('no group comes before a safer one, in whatever order the compartments are written', () => {
+  const groupsOf = (spec: object) => RolloutSettings.parse(convert(spec).resources[0]?.spec).groups ?? [];
+  fc.assert(
+    fc.property(policies, ({ spec }) => {
+      const groups = groupsOf(spec);
+      expect(groupsOf({ ...spec, compartments: spec.compartments.toReversed() })).toEqual(groups);
+      const risks = groups.map(({ ramp, maxNodes = 0 }) =>
+        [
+          ramp ? { fixed: 0, linear: 1, exponential: 2 }[ramp.type] : 3,
+          typeof maxNodes,
+          String(maxNodes).padStart(4, '0'),
+        ].join(),
+      );
+      expect(risks).toEqual(risks.toSorted());
+    }),
+    { seed: 1, numRuns: 30 },
+  );
+});
+
+test('a damaged policy is read, or refused with its place in the file', () => {
+  expect(endingsOfDamage(policies)).toEqual(['read', 'refused']);
 });

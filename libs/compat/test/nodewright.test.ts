@@ -1,5 +1,9 @@
 import { expect, test } from '@jest/globals';
+import fc from 'fast-check';
+import { InlineRollout, resolveCount } from '#model';
+import { shaped, someOf } from '../../model/test/generators.js';
 import { read, refusalOf } from './reading.js';
+import { converted, endingsOfDamage, isEmpty, manifestsOf, selector } from './upstream.js';
 
 const tuning = { version: '1.2', image: 'registry.test:5000/tuning' };
 const nodeSelectors = { matchLabels: { pool: 'gpu' } };
@@ -93,4 +97,112 @@ test.each([
   [withPackage({ scripts: { apply: 'true' } }), 'unknown field "scripts"'],
 ])('%j is refused', (spec, message) => {
   expect(refusalOf(resourceOf(spec))).toContain(message);
+});
+
+const duration = fc.constantFrom('0', '0s', '90s', '1h0m0s');
+const unlessZero = (text?: string | null) => (text && !text.startsWith('0') ? text : undefined);
+const repository = fc.constantFrom(
+  'tuning',
+  'example.com/team/tuning',
+  'registry.test:5000/tuning',
+  '[::1]:5000/a/b',
+);
+const packages = shaped(
+  { version: fc.constantFrom('1', 'v1.2', '1.2.3-rc.1+b5'), image: repository },
+  {
+    containerSHA: fc.constant(`sha256:${'a'.repeat(64)}`),
+    interrupt: fc.constantFrom({ type: 'reboot' }, { type: 'service', services: ['kubelet'] }),
+    configMap: someOf({ 'a.conf': fc.string({ unit: 'grapheme' }) }),
+    env: fc.array(shaped({ name: fc.constant('MODE'), value: fc.string() }), { maxLength: 1 }),
+    resources: fc.constant({ cpuRequest: '500m', cpuLimit: 1, memoryRequest: '256Mi', memoryLimit: '1Gi' }),
+    gracefulShutdown: duration,
+    stageTimeout: duration,
+    uninstall: shaped({ enabled: fc.constant(true) }, { apply: fc.boolean() }),
+    agentImageOverride: fc.constant('agent:1'),
+  },
+);
+const specs = shaped(
+  {
+    packages: fc.dictionary(fc.constantFrom('tuning', 'gpu-driver', 'constructor'), packages, {
+      maxKeys: 2,
+      noNullPrototype: true,
+    }),
+  },
+  {
+    nodeSelectors: selector,
+    podNonInterruptLabels: selector,
+    priority: fc.integer({ min: 1, max: 500 }),
+    runtimeRequired: fc.boolean(),
+    autoTaintNewNodes: fc.boolean(),
+    runtimeRequiredCordonAfter: fc.boolean(),
+    interruptionBudget: fc.oneof<fc.Arbitrary<{ count?: number; percent?: number }>[]>(
+      someOf({ count: fc.nat(9) }),
+      someOf({ percent: fc.nat(100) }),
+    ),
+    drainConfig: someOf({
+      force: fc.option(fc.boolean()),
+      deleteEmptyDirData: fc.option(fc.boolean()),
+      timeout: fc.option(duration),
+      gracePeriod: fc.option(duration),
+    }),
+  },
+);
+const sets = fc.oneof(
+  manifestsOf('skyhook.nvidia.com/v1alpha1', 'Skyhook', specs),
+  manifestsOf('nodewright.nvidia.com/v1alpha1', 'NodeWright', specs),
+);
+
+test('any resource becomes a PackageSet with its nodes, packages, budget and drain', () => {
+  fc.assert(
+    fc.property(sets, (set) => {
+      const {
+        packages: given,
+        nodeSelectors: nodes,
+        podNonInterruptLabels: pods,
+        interruptionBudget,
+        drainConfig,
+        ...same
+      } = set.spec;
+      const { resource, warnings } = converted(set);
+      expect(resource?.spec).toMatchObject({ ...same, nodes: isEmpty(nodes) ? 'all' : nodes });
+      expect(warnings.includes('selects every node')).toBe(isEmpty(nodes));
+      const kept = Object.entries(given).map(([name, { agentImageOverride, ...each }]) => {
+        expect(warnings.includes(`packages.${name}.agentImageOverride`)).toBe(
+          agentImageOverride !== undefined,
+        );
+        return [name, { ...each, stageTimeout: unlessZero(each.stageTimeout) }] as const;
+      });
+      expect(resource?.spec.packages).toEqual(Object.fromEntries(kept));
+
+      const { maxNodes = 0, drain = {}, timeouts } = InlineRollout.parse(resource?.spec.rollout);
+      const { count, percent = 100 } = interruptionBudget ?? {};
+      expect(resolveCount(maxNodes, 1000)).toBe(Math.max(1, count ?? percent * 10));
+      expect(timeouts?.drain).toBe(unlessZero(drainConfig?.timeout));
+      expect(drain).toEqual({
+        waitForPods: isEmpty(pods) ? undefined : { selector: pods },
+        gracePeriod: drainConfig?.gracePeriod ?? undefined,
+        emptyDir: drainConfig?.deleteEmptyDirData === false ? 'block' : undefined,
+        unmanaged: drainConfig?.force === false ? 'block' : undefined,
+      });
+    }),
+    { seed: 1, numRuns: 40 },
+  );
+});
+
+test("a Skyhook's image loses any tag and digest, and never its registry's port", () => {
+  const ending = fc
+    .tuple(fc.constantFrom('', ':1.2', ':5000'), fc.constantFrom('', `@sha256:${'a'.repeat(64)}`))
+    .map((parts) => parts.join(''));
+  fc.assert(
+    fc.property(repository, ending, (image, dropped) => {
+      const { resource, warnings } = read(resourceOf(withPackage({ image: image + dropped }), 'Skyhook'));
+      expect(resource?.spec.packages).toEqual({ tuning: { ...tuning, image } });
+      expect(warnings).toEqual(dropped ? [expect.stringContaining(`"${dropped}" has no effect`)] : []);
+    }),
+    { seed: 1, numRuns: 40 },
+  );
+});
+
+test('a damaged resource is read, or refused with its place in the file', () => {
+  expect(endingsOfDamage(sets)).toEqual(['read', 'refused']);
 });
