@@ -29,7 +29,8 @@ const Window = fields({
     .string()
     .max(200)
     .refine(
-      (schedule) => /^\S+( +\S+){4}$/.test(schedule) && occurs(schedule),
+      // Croner takes any text with a colon for a single date, after which the window would never open again.
+      (schedule) => /^[^\s:]+( +[^\s:]+){4}$/.test(schedule) && occurs(schedule),
       'must be a cron schedule of five fields, such as "0 22 * * mon-thu"',
     )
     .describe('When the window opens, as a cron schedule.'),
