@@ -81,5 +81,7 @@ export function formatSelector(selector: Selector): string {
     if (values.length === 1) return `${key}${operator === 'In' ? '=' : '!='}${values.join()}`;
     return `${key} ${operator.toLowerCase()} (${values.join()})`;
   });
-  return terms.join() || 'all';
+  const text = terms.join();
+  // A label may be called "all", and that word alone stands for everything.
+  return text === 'all' ? 'all,all' : text || 'all';
 }

@@ -1,6 +1,6 @@
 import { expect, test } from '@jest/globals';
 import fc from 'fast-check';
-import { type Labels, parseSelector, Selector, selects } from '#model';
+import { formatSelector, type Labels, parseSelector, Selector, selects } from '#model';
 
 const key = fc.constantFrom('env', 'example.com/ring', 'constructor');
 const value = fc.constantFrom('a', 'b.c', '1');
@@ -61,4 +61,28 @@ test.each([
   [JSON.parse('{"matchLabels":{"__proto__":"x"}}')],
 ])('%j is never read as everything', (selector: unknown) => {
   expect(Selector.safeParse(selector).success).toBe(false);
+});
+
+test('a selector that is written out and read again selects the same', () => {
+  const anyKey = fc.oneof(key, fc.constantFrom('all', 'in'));
+  const anyValue = fc.oneof(value, fc.constant(''));
+  const requirement = fc.oneof(
+    fc.record({
+      key: anyKey,
+      operator: fc.constantFrom('In', 'NotIn'),
+      values: fc.array(anyValue, { minLength: 1, maxLength: 3 }),
+    }),
+    fc.record({ key: anyKey, operator: fc.constantFrom('Exists', 'DoesNotExist') }),
+  );
+  fc.assert(
+    fc.property(
+      fc.array(requirement, { minLength: 1, maxLength: 3 }),
+      fc.dictionary(anyKey, anyValue),
+      (matchExpressions, given) => {
+        const selector = Selector.parse({ matchExpressions });
+        expect(selects(parseSelector(formatSelector(selector)), given)).toBe(selects(selector, given));
+      },
+    ),
+    { seed: 1, numRuns: 500 },
+  );
 });
