@@ -3,7 +3,10 @@ import fc from 'fast-check';
 import { describeFinding, findingsOf, type Node, type PackageRunInput, STATE_ANNOTATION } from '#model';
 import type { Context, SetFacts } from '../src/package-set/facts.js';
 import { packageSet } from '../src/package-set/package-set.js';
+import { isNewer } from '../src/package-set/package.js';
+import { Resources } from '../src/package-set/resources.js';
 import { absorb, next } from '../src/package-set/steps.js';
+import { endingsOf } from '../../model/test/generators.js';
 
 const image = { version: '1.0.0', image: 'registry.test:5000/a' };
 const resources = { cpuRequest: '500m', cpuLimit: 1, memoryRequest: '32Mi', memoryLimit: '64Mi' };
@@ -124,4 +127,57 @@ test('whatever edits were cut short before it, the last one ends, with every int
     });
   });
   fc.assert(property, { seed: 7, numRuns: 200 });
+});
+
+test('a limit is refused exactly when it is below its request, in whatever units the two are written', () => {
+  const POWERS = { m: -3, '': 0, k: 3, M: 6, G: 9, e2: 2, 'E-2': -2 };
+  const unit = fc.constantFrom(...Object.entries(POWERS));
+  const written = (amount: number, [suffix, power]: [string, number]) => {
+    const digits = `${String(amount).padStart(12, '0')}000`;
+    return (
+      `${digits.slice(0, 12 - power)}.${digits.slice(12 - power)}`.replace(/^0+(?=\d)|\.?0*$/g, '') + suffix
+    );
+  };
+  const cases = fc.tuple(
+    fc.integer({ min: 2, max: 9999 }),
+    fc.constantFrom(1, 1e3, 1e6),
+    fc.constantFrom(-1, 0, 1),
+    unit,
+    unit,
+  );
+  const endings = endingsOf(cases, 500, ([count, scale, more, first, second]) => {
+    const [memoryRequest, memoryLimit] = [
+      written(count * scale, first),
+      written(count * scale + more, second),
+    ];
+    const { success } = Resources.safeParse({ ...resources, memoryRequest, memoryLimit });
+    expect({ memoryRequest, memoryLimit, success }).toMatchObject({ success: more >= 0 });
+    return success ? 'read' : 'refused';
+  });
+  expect(endings).toEqual(['read', 'refused']);
+});
+
+test('a binary unit is a power of 1024', () => {
+  fc.assert(
+    fc.property(fc.integer({ min: 1, max: 999 }), fc.nat(3), fc.constantFrom(-1, 0), (count, index, more) => {
+      const memory = {
+        memoryRequest: `${count}${'KMGT'.charAt(index)}i`,
+        memoryLimit: count * 1024 ** (index + 1) + more,
+      };
+      expect(Resources.safeParse({ ...resources, ...memory }).success).toBe(more === 0);
+    }),
+    { seed: 1, numRuns: 100 },
+  );
+});
+
+test('versions are ordered by their numbers, with or without a "v" and their last zeros', () => {
+  const number = fc.constantFrom(0, 1, 2, 10);
+  const version = fc.tuple(fc.constantFrom('', 'v'), fc.array(number, { minLength: 1, maxLength: 3 }));
+  const rank = ([major = 0, minor = 0, patch = 0]: number[]) => major * 10_000 + minor * 100 + patch;
+  fc.assert(
+    fc.property(version, version, ([prefixA, a], [prefixB, b]) => {
+      expect(isNewer(prefixA + a.join('.'), prefixB + b.join('.'))).toBe(rank(a) > rank(b));
+    }),
+    { seed: 1, numRuns: 300 },
+  );
 });

@@ -11,8 +11,9 @@ type Quantity = string | number;
 function amountOf(quantity: Quantity): number {
   const [, digits, milli, decimal, binary, exponent = 0] = QUANTITY.exec(String(quantity)) ?? [];
   const power = (prefix = ' ') => ' KMGTPE'.indexOf(prefix.toUpperCase());
-  const scale = 1000 ** power(decimal) * 1024 ** power(binary) * 10 ** Number(exponent);
-  return (Number(digits) * scale) / (milli ? 1000 : 1);
+  // The power of ten goes in the text, because 4.012 * 1e6 is not quite 4012000.
+  const tens = 3 * power(decimal) + Number(exponent) - (milli ? 3 : 0);
+  return Number(`${digits ?? ''}e${tens}`) * 1024 ** power(binary);
 }
 
 const Quantity = z
