@@ -1,4 +1,5 @@
 import { closeSync } from 'node:fs';
+import * as z from 'zod/mini';
 import type { TaskRequest, TaskVerdict } from '#model';
 import { Stopped, TaskFailure } from './failure.js';
 import { lockHost } from './lock.js';
@@ -6,12 +7,22 @@ import { type Action, type Surroundings, Task } from './task.js';
 
 const FINISHED = 'finished';
 
+const Word = z.string().check(z.minLength(1));
+const Request = z.object({
+  v: z.literal(1),
+  intent: Word,
+  bootId: z.string(),
+  action: Word,
+  input: z.optional(z.unknown()),
+});
+
 function parseRequest(text: string): TaskRequest {
-  const request = JSON.parse(text) as Partial<TaskRequest> | null;
-  const { v, intent, bootId, action, input } = request ?? {};
-  if (v !== 1 || !intent || !action || bootId === undefined)
+  try {
+    const { input, ...request } = Request.parse(JSON.parse(text));
+    return { ...request, input };
+  } catch {
     throw new TaskFailure('DROVER_TASK is not a request of version 1.');
-  return { v, intent, bootId, action, input };
+  }
 }
 
 async function act(request: TaskRequest, action: Action, surroundings: Surroundings): Promise<unknown> {

@@ -1,11 +1,17 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { readdirSync, utimesSync } from 'node:fs';
-import { join } from 'node:path';
+import { readdirSync, utimesSync, writeFileSync } from 'node:fs';
+import { join, relative } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { afterEach, beforeEach, expect, test } from '@jest/globals';
+import fc from 'fast-check';
 import { build } from 'esbuild';
+import { cutShort, damaged, shaped, someOf } from '../../../libs/model/test/generators.js';
 import { Stopped } from '../src/failure.js';
+import { Output } from '../src/output.js';
+import { perform } from '../src/perform.js';
+import { Receipts } from '../src/receipts.js';
+import type { Action } from '../src/task.js';
 import { AWAIT_GO, ScratchHost, until } from './scratch-host.js';
 
 let host: ScratchHost;
@@ -114,4 +120,85 @@ test('an unknown action or version is a failure', async () => {
   expect((await host.perform({ action: 'toString' })).message).toBe('This runner has no action "toString".');
   const env = { DROVER_TASK: '{"v":2,"intent":"a","bootId":"b","action":"reboot"}' };
   expect((await host.perform({ action: 'reboot', env })).message).toMatch(/not a request of version 1/);
+});
+
+const details = fc.jsonValue({ maxDepth: 2 }).map((value): unknown => JSON.parse(JSON.stringify(value)));
+const name = fc.oneof(
+  fc.constantFrom('.', '..', 'a/b', 'a%2Fb', '../a'),
+  fc.string({ unit: 'grapheme', minLength: 1, maxLength: 4 }),
+);
+const receipts = someOf({ exitCode: fc.nat(255), details });
+
+test('a receipt is read as it was written, and only under its own intent and key', () => {
+  fc.assert(
+    fc.property(name, name, name, receipts, (intent, key, other, content) => {
+      fc.pre(other !== intent && other !== key);
+      const own = new Receipts(host, intent);
+      own.write(key, content);
+      expect(new Receipts(host, intent).read(key)).toEqual({ v: 1, ...content });
+      expect([own.read(other), new Receipts(host, other).read(key)]).toEqual([undefined, undefined]);
+      expect(relative(join(host.root, RECEIPTS), own.file(key))).toMatch(/^intent-[^/]+\/[^/]+$/);
+      own.forget(key);
+    }),
+    { seed: 1, numRuns: 30 },
+  );
+});
+
+test('a receipt that is cut short or of another version is taken neither for finished work nor for none', () => {
+  const newer = receipts.map((content) => JSON.stringify({ ...content, v: 2 }));
+  const own = new Receipts(host, 'one');
+  fc.assert(
+    fc.property(
+      fc.oneof(cutShort(receipts.map((content) => ({ v: 1, ...content }))), newer, fc.json()),
+      (text) => {
+        writeFileSync(own.file('step'), text);
+        expect(() => own.read('step')).toThrow('is damaged or from a newer Drover');
+      },
+    ),
+    { seed: 1, numRuns: 60 },
+  );
+});
+
+const requests = shaped({
+  v: fc.constant(1),
+  intent: name,
+  bootId: fc.string(),
+  action: fc.constant('echo'),
+  input: details,
+});
+const echo: Action<unknown> = { changesHost: false, run: ({ request }) => Promise.resolve(request) };
+const performed = (DROVER_TASK: string) =>
+  perform(new Map([['echo', echo]]), {
+    host,
+    output: new Output(() => undefined),
+    env: { DROVER_TASK },
+    stop: new AbortController().signal,
+  });
+
+test('a request reaches its action as it was sent', async () => {
+  await fc.assert(
+    fc.asyncProperty(requests, async (request) => {
+      expect(await performed(JSON.stringify(request))).toEqual({ v: 1, ok: true, details: request });
+    }),
+    { seed: 1, numRuns: 50 },
+  );
+});
+
+test('a damaged request runs nothing unless its intent and boot are still text, and the verdict says why', async () => {
+  const endings = new Set<boolean>();
+  await fc.assert(
+    fc.asyncProperty(fc.oneof(damaged(requests), cutShort(requests)), async (text) => {
+      const verdict = await performed(text);
+      endings.add(verdict.ok);
+      if (verdict.ok)
+        expect(verdict.details).toMatchObject({
+          v: 1,
+          intent: expect.any(String),
+          bootId: expect.any(String),
+        });
+      else expect(verdict.message).toMatch(/^(DROVER_TASK is not a request|This runner has no action)/);
+    }),
+    { seed: 1, numRuns: 200 },
+  );
+  expect(endings.size).toBe(2);
 });

@@ -1,6 +1,10 @@
 import { afterEach, beforeEach, describe, expect, test } from '@jest/globals';
+import fc from 'fast-check';
 import { BootcHost, type BootcInput } from '#model';
 import { BOOTC_CALLS, BOOTC_STATE, type BootcDouble, bootcFiles } from '../../../test/doubles/bootc.js';
+import { cutShort, damaged, endingsOf, shaped } from '../../../libs/model/test/generators.js';
+import { parseStatus } from '../src/bootc/status.js';
+import { TaskFailure } from '../src/failure.js';
 import { ScratchHost, until } from './scratch-host.js';
 
 const entry = (digit: string) => {
@@ -188,5 +192,77 @@ describe('applying', () => {
     host.boot = 'boot-2';
     expect(await run('apply')).toMatchObject({ ok: true });
     expect(calls()).toEqual([]);
+  });
+});
+
+describe('the status that bootc prints', () => {
+  const deployments = shaped(
+    {
+      image: fc.constantFrom(OLD.image, 'example.com/os:9'),
+      digest: fc.constantFrom(OLD.digest, NEW.digest),
+    },
+    {
+      version: fc.option(fc.string({ unit: 'binary', maxLength: 80, size: 'max' })),
+      downloadOnly: fc.boolean(),
+      softRebootCapable: fc.boolean(),
+    },
+  );
+  type Given = typeof deployments extends fc.Arbitrary<infer Value> ? Value : never;
+  const hosts = shaped(
+    { booted: deployments },
+    { staged: deployments, rollback: deployments, rollbackQueued: fc.boolean() },
+  );
+  const printed = (given?: Given) => {
+    if (!given) return null;
+    const { image: ref, digest: imageDigest, version, ...flags } = given;
+    return {
+      image: { image: { image: ref, transport: 'registry' }, imageDigest, version },
+      incompatible: false,
+      ...flags,
+    };
+  };
+  const statusOf = ({
+    booted,
+    staged,
+    rollback,
+    rollbackQueued,
+  }: Partial<Record<'booted' | 'staged' | 'rollback', Given>> & { rollbackQueued?: boolean }) => ({
+    status: { booted: printed(booted), staged: printed(staged), rollback: printed(rollback), rollbackQueued },
+  });
+
+  test('becomes a report that the service takes, whatever text an image has for its version', () => {
+    fc.assert(
+      fc.property(hosts, (given) => {
+        const report = BootcHost.parse(parseStatus(JSON.stringify(statusOf(given))));
+        expect(report.rollbackQueued ?? false).toBe(given.rollbackQueued ?? false);
+        for (const name of ['booted', 'staged', 'rollback'] as const) {
+          const [read, had] = [report[name], given[name]];
+          expect([read?.image, read?.digest, !read?.locked, !read?.softRebootCapable]).toEqual([
+            had?.image,
+            had?.digest,
+            !had?.downloadOnly,
+            !had?.softRebootCapable,
+          ]);
+          const [plain = ''] = /^[ -~]{0,64}/.exec(had?.version ?? '') ?? [];
+          expect((read?.version ?? '').slice(0, plain.length)).toBe(plain);
+        }
+      }),
+      { seed: 1, numRuns: 100 },
+    );
+  });
+
+  test('is, when damaged, read or taken for that of a host that is not supported', () => {
+    const statuses = hosts.map(statusOf);
+    const endings = endingsOf(fc.oneof(damaged(statuses), cutShort(statuses)), 400, (text) => {
+      try {
+        const { booted, staged, rollback } = parseStatus(text);
+        const named = [booted, staged, rollback].flatMap((each) => (each ? [each.image, each.digest] : []));
+        return named.every((each) => typeof each === 'string') ? 'read' : 'misread';
+      } catch (error) {
+        if (!(error instanceof TaskFailure)) throw error;
+        return error.reason;
+      }
+    });
+    expect(endings).toEqual(['HostUnsupported', 'read']);
   });
 });

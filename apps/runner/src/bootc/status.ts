@@ -1,23 +1,31 @@
+import * as z from 'zod/mini';
 import type { BootcHost, BootcInput, Deployment } from '#model';
 import { TaskFailure } from '../failure.js';
 import { requireCommand } from '../host.js';
 import type { Task } from '../task.js';
 
-/** What is read of `bootc status`. Older releases leave fields out. The service checks the types of what it is sent. */
-interface Status {
-  status?: Partial<Record<'booted' | 'staged' | 'rollback', Entry | null>> & { rollbackQueued?: boolean };
-}
+const text = z.nullish(z.string());
+const flag = z.nullish(z.boolean());
 
-interface Entry {
-  image?: { image?: { image?: string }; imageDigest?: string; version?: string | null } | null;
-  incompatible?: boolean;
-  downloadOnly?: boolean;
-  softRebootCapable?: boolean;
-}
+const Entry = z.nullish(
+  z.object({
+    image: z.nullish(
+      z.object({ image: z.nullish(z.object({ image: text })), imageDigest: text, version: text }),
+    ),
+    incompatible: flag,
+    downloadOnly: flag,
+    softRebootCapable: flag,
+  }),
+);
+
+/** What is read of `bootc status`. Older releases leave fields out. */
+const Status = z.object({
+  status: z.nullish(z.object({ booted: Entry, staged: Entry, rollback: Entry, rollbackQueued: flag })),
+});
 
 const unsupported = (message: string) => new TaskFailure(message, 'HostUnsupported');
 
-function deployment(entry: Entry | null | undefined): Deployment | undefined {
+function deployment(entry: z.infer<typeof Entry>): Deployment | undefined {
   const { image, imageDigest: digest, version } = entry?.image ?? {};
   if (!entry || !image?.image || !digest) return undefined;
   return {
@@ -31,12 +39,15 @@ function deployment(entry: Entry | null | undefined): Deployment | undefined {
 }
 
 export function parseStatus(json: string): BootcHost {
-  let status: Status['status'];
+  let printed: unknown;
   try {
-    ({ status } = JSON.parse(json) as Status);
+    printed = JSON.parse(json);
   } catch {
     throw unsupported('"bootc status" did not print JSON.');
   }
+  const { data } = Status.safeParse(printed);
+  if (!data) throw unsupported('"bootc status" printed JSON of a form that Drover does not know.');
+  const { status } = data;
   if (status?.booted?.incompatible)
     throw unsupported('The host has local rpm-ostree changes, which bootc cannot carry to another image.');
   const booted = deployment(status?.booted);

@@ -10,10 +10,18 @@ const KEPT_LOGS = 5;
 
 const History = z.looseObject({ 'current-version': z.string(), history: z.array(z.unknown()) });
 
+const ESCAPES: Record<string, string> = { '\\': '\\\\', '\n': '\\n', '\r': '\\r', '\t': '\\t' };
+
+function pythonEscape(character: string): string {
+  const hex = (character.codePointAt(0) ?? 0).toString(16);
+  const [letter, width] = hex.length <= 2 ? ['x', 2] : hex.length <= 4 ? ['u', 4] : ['U', 8];
+  return ESCAPES[character] ?? `\\${letter}${hex.padStart(width, '0')}`;
+}
+
 /** As Python's `repr` writes a string, which is how the flags already on hosts were named. */
 function pythonString(text: string): string {
   const quote = text.includes("'") && !text.includes('"') ? '"' : "'";
-  const escaped = JSON.stringify(text).slice(1, -1).replaceAll('\\"', '"');
+  const escaped = text.replace(/(?! )[\\\p{C}\p{Z}]/gu, pythonEscape);
   return quote + escaped.replaceAll(quote, `\\${quote}`) + quote;
 }
 
