@@ -1,6 +1,8 @@
 import { rootCertificates } from 'node:tls';
 import { expect, test } from '@jest/globals';
+import fc from 'fast-check';
 import { validityOf } from '../src/observer/pictures.js';
+import { shaped } from '../../model/test/generators.js';
 
 const cluster = { server: 'https://127.0.0.1' };
 
@@ -22,4 +24,16 @@ test('so does a certificate', () => {
 
 test('an opaque token does not', () => {
   expect(() => validityOf({ cluster, user: { token: 'opaque' } })).toThrow();
+});
+
+test('any token gives its own times, whatever else it claims', () => {
+  const claims = shaped({ exp: fc.nat(), sub: fc.string({ unit: 'binary' }) }, { iat: fc.nat() });
+  fc.assert(
+    fc.property(claims, (given) => {
+      const token = `e30.${Buffer.from(JSON.stringify(given)).toString('base64url')}.x`;
+      const { issuedAt = NaN, expiresAt = NaN } = validityOf({ cluster, user: { token } }) ?? {};
+      expect([issuedAt / 1000, expiresAt / 1000]).toEqual([given.iat ?? NaN, given.exp]);
+    }),
+    { seed: 1, numRuns: 100 },
+  );
 });

@@ -1,0 +1,142 @@
+import { expect, test } from '@jest/globals';
+import fc from 'fast-check';
+import type { Node } from '#model';
+import { endingsOf, shaped, someOf } from '../../model/test/generators.js';
+import { trimNode, trimTaskPod, trimWorkload, type WireNode, type WirePod } from '../src/objects.js';
+
+const word = fc.string({ maxLength: 4 });
+const few = <Item>(item: fc.Arbitrary<Item>) => fc.array(item, { maxLength: 3 });
+const map = fc.dictionary(fc.constantFrom('a', 'example.com/b', 'constructor'), word, {
+  maxKeys: 2,
+  noNullPrototype: true,
+});
+const time = fc.integer({ min: 1, max: 4e9 }).map((seconds) => seconds * 1000);
+const stamp = (at?: number) => (at === undefined ? null : new Date(at).toISOString().replace('.000', ''));
+
+/** As an API server sends it: what is empty or false is left out, and a time that is not set is null. */
+function onTheWire(value: object): unknown {
+  const isEmpty = (each: unknown) =>
+    each === false || (typeof each === 'object' && each !== null && Object.keys(each).length === 0);
+  return JSON.parse(JSON.stringify(value, (_key, each: unknown) => (isEmpty(each) ? undefined : each)));
+}
+
+test('a node keeps all that Drover reads, and nothing else', () => {
+  const nodes: fc.Arbitrary<Node> = shaped({
+    name: word,
+    uid: word,
+    resourceVersion: word,
+    createdAt: time,
+    labels: map,
+    annotations: map,
+    taints: few(
+      shaped({ key: word, effect: word }, { value: word, timeAdded: fc.constant('2030-01-01T00:00:00Z') }),
+    ),
+    unschedulable: fc.boolean(),
+    conditions: few(shaped({ type: word, status: word }, { since: time, heartbeat: time })),
+    bootId: word,
+    volumes: few(word),
+  });
+  fc.assert(
+    fc.property(nodes, (node) => {
+      const { createdAt, taints, unschedulable, conditions, bootId, volumes, ...metadata } = node;
+      const wire = onTheWire({
+        metadata: {
+          ...metadata,
+          creationTimestamp: stamp(createdAt),
+          managedFields: [{ manager: 'kubelet' }],
+        },
+        spec: { taints, unschedulable, podCIDR: '10.0.0.0/24' },
+        status: {
+          conditions: conditions.map(({ since, heartbeat, ...rest }) => ({
+            ...rest,
+            reason: 'Because',
+            lastTransitionTime: stamp(since),
+            lastHeartbeatTime: stamp(heartbeat),
+          })),
+          nodeInfo: { bootID: bootId, machineID: 'm' },
+          volumesAttached: volumes.map((name) => ({ name, devicePath: '/dev/sdb' })),
+          images: [{ names: ['os'] }],
+        },
+      });
+      expect(trimNode(wire as WireNode)).toEqual(node);
+    }),
+    { seed: 1, numRuns: 150 },
+  );
+});
+
+test('a task pod ends with its first failed init container, its runner or its eviction, and not before', () => {
+  const pods = shaped({
+    passed: fc.nat(2),
+    unstarted: fc.nat(2),
+    now: fc.constantFrom('waiting', 'running', 'terminated'),
+    exitCode: fc.constantFrom(0, 1, 137),
+    evicted: fc.boolean(),
+    message: word,
+  });
+  const endings = endingsOf(pods, 200, ({ passed, unstarted, now, exitCode, evicted, message }) => {
+    const states = [
+      ...Array<object>(passed).fill({ terminated: { exitCode: 0, reason: 'Completed', message: 'copied' } }),
+      { [now]: { reason: 'Current', message, exitCode } },
+      ...Array<object>(unstarted).fill({ waiting: { reason: 'PodInitializing' } }),
+    ].map((state) => ({ state }));
+    const status = {
+      ...(evicted ? { phase: 'Failed', reason: 'Evicted', message: 'No room.' } : { phase: 'Pending' }),
+      initContainerStatuses: states.slice(0, -1),
+      containerStatuses: states.slice(-1),
+    };
+    const { ended, waiting } = trimTaskPod(onTheWire({ status }) as WirePod);
+    if (now === 'waiting') expect(waiting).toEqual({ reason: 'Current', message });
+    else if (unstarted === 0) expect(waiting).toBeUndefined();
+    if (now === 'terminated' && (exitCode !== 0 || unstarted === 0))
+      expect(ended).toEqual({ exitCode, reason: 'Current', message });
+    else expect(ended).toEqual(evicted ? { reason: 'Evicted', message: 'No room.' } : undefined);
+    return ended?.reason ?? 'under way';
+  });
+  expect(endings).toEqual(['Current', 'Evicted', 'under way']);
+});
+
+test('a workload keeps what decides how it is drained', () => {
+  const VOLUMES = {
+    emptyDir: {},
+    persistentVolumeClaim: { claimName: 'data' },
+    ephemeral: {},
+    configMap: {},
+  };
+  const pods = shaped({
+    volumes: few(fc.constantFrom(...Object.entries(VOLUMES))),
+    owners: fc.shuffledSubarray(['ReplicaSet', 'ConfigMap', 'Workflow']),
+    phase: fc.constantFrom('Pending', 'Running', 'Unknown', 'Succeeded', 'Failed'),
+    metadata: someOf({
+      labels: map,
+      deletionTimestamp: fc.constant('2030-01-01T00:00:00Z'),
+      annotations: someOf({ 'kubernetes.io/config.mirror': word }),
+    }),
+  });
+  fc.assert(
+    fc.property(pods, ({ volumes, owners, phase, metadata }) => {
+      const ownerReferences = owners.map((kind) => ({
+        apiVersion: 'v1',
+        name: 'a',
+        kind,
+        uid: kind,
+        controller: kind === 'ReplicaSet',
+      }));
+      const workload = trimWorkload({
+        metadata: { ...metadata, ownerReferences },
+        spec: { containers: [], volumes: volumes.map(([type, source]) => ({ name: type, [type]: source })) },
+        status: { phase },
+      });
+      const types = volumes.map(([type]) => type);
+      expect(workload.controller?.kind).toBe(owners.includes('ReplicaSet') ? 'ReplicaSet' : owners[0]);
+      expect(workload.labels).toEqual(metadata.labels ?? {});
+      expect(workload).toMatchObject({
+        emptyDir: types.includes('emptyDir'),
+        volumes: types.filter((type) => type === 'persistentVolumeClaim' || type === 'ephemeral').length,
+        mirror: Object.keys(metadata.annotations ?? {}).length > 0,
+        finished: ['Succeeded', 'Failed'].includes(phase),
+        deleting: 'deletionTimestamp' in metadata,
+      });
+    }),
+    { seed: 1, numRuns: 150 },
+  );
+});
