@@ -66,7 +66,9 @@ test('TLS and a password are used, and both are checked', async () => {
   );
   const [url, ca] = [`rediss://:right@127.0.0.1:${port}`, readFileSync(cert, 'utf8')];
   await pause(await open({ url, ca }), 'someone');
-  await expect(open({ url })).rejects.toThrow(/self.signed certificate/);
+  // Often enough that one is given up in the middle of its handshake.
+  for (let tries = 0; tries < 20; tries++)
+    await expect(open({ url })).rejects.toThrow(/self.signed certificate/);
   await expect(open({ url: url.replace('right', 'wrong'), ca })).rejects.toThrow(/WRONGPASS/);
 });
 

@@ -130,7 +130,11 @@ export class Database {
   }
 
   close(): void {
-    for (const redis of this.connections) redis.disconnect();
+    for (const redis of this.connections) {
+      // A TLS handshake that is cut short can fail twice. ioredis listens once, and the second would end the process.
+      (redis.stream as Redis['stream'] | undefined)?.on('error', () => undefined);
+      redis.disconnect();
+    }
   }
 }
 
