@@ -69,7 +69,7 @@ function rolloutOf(spec: Spec, held: boolean): object {
     ...(spec.deploymentPolicy ? { policy: spec.deploymentPolicy } : { maxNodes: budgetOf(spec) ?? '100%' }),
     ...(Object.keys(drain).length > 0 && { drain }),
     ...(timeout && millis(timeout) > 0 && { timeouts: { drain: timeout } }),
-    ...(held && { waves: [{ name: 'paused', clusters: 'all', approval: true }] }),
+    ...(held && { paused: true }),
   };
 }
 
@@ -124,9 +124,7 @@ function convert({ metadata, spec }: { metadata: ObjectMeta; spec: Spec }): Conv
     },
     warnings: [
       ...(held
-        ? [
-            `the annotation ${held} makes its rollouts wait for "drover approve"; stop one that has begun with "drover pause"`,
-          ]
+        ? [`the annotation ${held} pauses its rollout, and later changes to its nodes wait behind it`]
         : []),
       ...warningsOf(spec),
       ...packages.flatMap(({ warnings }) => warnings),

@@ -49,12 +49,12 @@ test('budgets and drain settings go to the rollout block', () => {
   expect(rolloutOf({ podNonInterruptLabels: {} })).toEqual({ maxNodes: 2 });
 });
 
-test('a paused resource waits for approval', () => {
+test('a paused resource stays paused', () => {
   const { resource, warnings } = read(
     resourceOf({}, 'Skyhook', { annotations: { 'skyhook.nvidia.com/pause': 'true' } }),
   );
-  expect(resource?.spec.rollout).toMatchObject({ waves: [{ clusters: 'all', approval: true }] });
-  expect(warnings).toEqual([expect.stringContaining('drover approve')]);
+  expect(resource?.spec.rollout).toMatchObject({ paused: true });
+  expect(warnings).toEqual([expect.stringContaining('pauses its rollout')]);
 });
 
 test('a tag in the image is dropped from a Skyhook, and refused in a NodeWright', () => {

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 
-const ACTIVE_PHASES = ['WaitingForPods', 'Draining', 'Working', 'Rebooting', 'Verifying'] as const;
+export const ACTIVE_PHASES = ['WaitingForPods', 'Draining', 'Working', 'Rebooting', 'Verifying'] as const;
 export const NodePhase = z.enum(['Pending', ...ACTIVE_PHASES, 'Done', 'Degraded', 'Excused']);
 export type NodePhase = z.infer<typeof NodePhase>;
 

@@ -10,13 +10,17 @@ const SET_ASIDE = `${AUTH_FILE}.before-drover`;
 
 function credentialsIn(json: string): string[] {
   try {
-    const { auths } = JSON.parse(json) as { auths: Record<string, Record<string, string | undefined>> };
-    return Object.values(auths).flatMap(({ auth = '', password = '', identitytoken = '' }) => [
-      auth,
-      Buffer.from(auth, 'base64').toString().replace(/^.*?:/, ''),
-      password,
-      identitytoken,
-    ]);
+    const { auths } = JSON.parse(json) as {
+      auths: Record<string, { auth?: string; password?: unknown; identitytoken?: unknown }>;
+    };
+    return Object.values(auths)
+      .flatMap(({ auth = '', password = '', identitytoken = '' }) => [
+        auth,
+        Buffer.from(auth, 'base64').toString().replace(/^.*?:/, ''),
+        password,
+        identitytoken,
+      ])
+      .filter((value) => typeof value === 'string');
   } catch {
     // The parser's own message would quote the text.
     throw new TaskFailure('The pull secret is not a Docker configuration with "auths".');
