@@ -1,4 +1,5 @@
 import { expect, test } from '@jest/globals';
+import { readState } from '#core';
 import { cordoned, fleetOf, manifest, phaseOf, where } from './stage.js';
 
 const [KERNEL, TIER, OTHER] = ['Reboot/kernel', 'NodePatch/tier', 'NodePatch/other'];
@@ -175,4 +176,37 @@ test('a cluster that is leaving loses every mark and cordon of Drover', () => {
   world.setCluster('eu', { leaving: true });
   world.settle();
   expect([host.node.taints, cordoned(host), world.drover.reports.get('eu')?.claimed]).toEqual([[], false, 0]);
+});
+
+test('a write for another resource does not renew the claim on a cordon that has just been lifted', () => {
+  const { world, host, apply } = oneNode();
+  apply('ReadinessRule/network', {
+    conditions: [{ type: 'NetworkReady', requiredStatus: 'True', defaultStatus: 'True' }],
+    taint: TAINT,
+    enforcementMode: 'continuous',
+  });
+  world.apply(manifest(KERNEL));
+  world.runUntil(() => phaseOf(host) === 'Verifying');
+  world.weather.latency = () => 1000;
+  host.report('NetworkReady', 'False');
+  world.run(500);
+  host.uncordon();
+  world.runUntil(() => host.node.taints.length > 0);
+  expect(readState(host.node)?.cordon).toBeUndefined();
+});
+
+test('a node that leaves the selector while its reboot is overdue is not rebooted again when it comes back', () => {
+  const { world, host, apply } = oneNode({ pool: 'work' });
+  host.fault = 'never-returns';
+  apply(KERNEL, { nodes: where({ pool: 'work' }) });
+  for (const pool of ['repair', 'work']) {
+    host.label('pool', pool);
+    world.settle();
+    expect(world.standing('eu/n1', KERNEL)).toMatchObject({ phase: 'Degraded', reason: 'RebootTimeout' });
+  }
+  host.fault = undefined;
+  host.comeUp();
+  world.steer('resume', KERNEL);
+  world.settle();
+  expect([host.reboots, cordoned(host), world.standing('eu/n1', KERNEL)?.phase]).toEqual([1, false, 'Done']);
 });

@@ -68,7 +68,9 @@ function withdraw(subject: Subject): void {
     forget(subject, held, 'withdrawn');
     return;
   }
-  const relabelled = held && !subject.selectedBy(held) ? held : undefined;
+  // A reboot that has timed out may yet end. Forgotten, it would be repeated if the node were selected again.
+  const awaited = record?.intent && !subject.draft.input.orders.cluster.leaving;
+  const relabelled = held && !awaited && !subject.selectedBy(held) ? held : undefined;
   const revision = takesEffectAtOnce(current.revision) ? current.revision : relabelled;
   if (revision && !subject.step(revision)) finish(subject, revision, subject.demand(revision));
 }

@@ -48,8 +48,9 @@ function readsOf(draft: Draft, changed: readonly Subject[]): NodeWrite['reads'] 
     if (!immediate) conditions.add('Ready');
   }
   const host = changed.some(({ kind }) => kind.work);
+  // Any write vouches for a claim on the cordon, which an outside uncordon has ended.
   const unschedulable =
-    host || draft.write.unschedulable !== undefined || !same(draft.stored.cordon, draft.state.cordon);
+    host || (draft.write.unschedulable ?? draft.stored.cordon ?? draft.state.cordon) !== undefined;
   return { labels: [...labels], conditions: [...conditions], bootId: host, unschedulable };
 }
 

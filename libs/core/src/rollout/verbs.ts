@@ -132,7 +132,8 @@ function skip({ transaction, rollout, cluster, node }: Request): string {
   const { fleet } = transaction;
   if (cluster === undefined)
     throw new DroverError('invalid', 'Name what to skip, with --cluster and perhaps --node.');
-  if (!clustersOf(fleet, rollout).includes(fleet.cluster(cluster)))
+  const reached = fleet.followed(rollout.key).some(({ clusters }) => Object.hasOwn(clusters, cluster));
+  if (!clustersOf(fleet, rollout).includes(fleet.cluster(cluster)) && !reached)
     throw refuse(`${rollout.key} does not select cluster ${cluster}.`);
   for (const each of fleet.followed(rollout.key)) {
     const { skipped = [] } = progressIn(each, cluster);
