@@ -38,7 +38,29 @@ const wave = fc.record({
   maxClusters: rarely(fc.constant(2)),
 });
 
-const rollout = fc.record({
+const ramp = rarely(fc.record({ type: fc.constantFrom('fixed', 'linear', 'exponential') }));
+const hook = sometimes(fc.constant({ target: 'hook' }));
+
+const controls = fc.record({
+  ramp,
+  groups: rarely(
+    fc.tuple(
+      fc.record({ name: fc.constant('some'), nodes: nodeSelector, maxNodes: fc.constantFrom(1, 2), ramp }),
+    ),
+  ),
+  spreadBy: rarely(fc.constantFrom(...LABELS)),
+  drain: fc.record({
+    waitForPods: sometimes(
+      fc.record({ selector: fc.constant('all'), timeout: fc.constant('1m'), cordon: fc.boolean() }),
+    ),
+    onTimeout: fc.constantFrom('degrade', 'excuse', 'force'),
+    excludeFromLoadBalancers: rarely(fc.constant('10s')),
+  }),
+  hooks: sometimes(fc.record({ beforeDrain: hook, afterReturn: hook })),
+  onHalt: rarely(fc.constant('rollback')),
+});
+
+const basics = fc.record({
   waves: fc
     .array(wave, { maxLength: 2 })
     .map((waves) => waves.map((each, index) => ({ name: `wave-${index}`, ...each }))),
@@ -53,6 +75,8 @@ const rollout = fc.record({
   timeouts: fc.constant({ drain: '40s', start: '1m', task: '2m', reboot: '2m' }),
   settle: sometimes(fc.constantFrom('0s', '20s')),
 });
+
+const rollout = fc.tuple(basics, rarely(controls)).map(([given, more]) => ({ ...given, ...more }));
 
 const shared = {
   clusters: rarely(ring).map((selector) => selector ?? 'all'),
