@@ -11,8 +11,8 @@ const NOTICE = 45_000;
 
 const NEW_FOR = 15 * 60_000;
 
-const isNew = ({ node, state, everReady }: Tracked, time: number) =>
-  Boolean(state.joining?.length) || (!everReady && time - node.createdAt < NEW_FOR + NOTICE);
+const isNew = ({ node, state, firstReadyAt = Infinity }: Tracked, time: number) =>
+  Boolean(state.joining?.length) || (firstReadyAt > time && time - node.createdAt < NEW_FOR + NOTICE);
 
 const inService = ({ nodes }: Replay, time: number) =>
   [...nodes.values()].filter((each) => each.deletedAt === undefined && !isNew(each, time));
@@ -75,7 +75,7 @@ export const maxUnavailableHolds: Rule = (replay, complain) => ({
       (other) =>
         other !== tracked &&
         other.outSince !== undefined &&
-        (other.outSince <= time - NOTICE || other.state.cordon?.placed),
+        ((other.outSince <= time - NOTICE && !isNew(other, time - NOTICE)) || other.state.cordon?.placed),
     );
     const most = allowance(replay, time, ({ maxUnavailable }) => maxUnavailable);
     if (out.length >= most)

@@ -10,7 +10,7 @@ export interface Version {
 /** A node as the history has it so far. */
 export interface Tracked extends Version {
   readable: boolean;
-  everReady: boolean;
+  firstReadyAt?: number;
   /** Since when it has been cordoned or not Ready without a break. */
   outSince?: number;
   deletedAt?: number;
@@ -51,7 +51,7 @@ export class Replay {
       node,
       state: state ?? { seq: 0 },
       readable: state !== undefined,
-      everReady: ready(node) || (before?.everReady ?? false),
+      firstReadyAt: before?.firstReadyAt ?? (ready(node) ? time : undefined),
       outSince: node.unschedulable || !ready(node) ? (before?.outSince ?? time) : undefined,
       deletedAt: event.type === 'node-deleted' ? time : undefined,
     };

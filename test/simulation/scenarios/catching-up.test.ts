@@ -1,4 +1,5 @@
 import { expect, test } from '@jest/globals';
+import { readState } from '#core';
 import { fleetOf, manifest, where } from './stage.js';
 
 const TIER = 'NodePatch/tier';
@@ -103,4 +104,18 @@ test('a halt shows in the status even after its cluster has left the selector', 
   world.setCluster('a', { labels: {} });
   world.settle();
   expect(world.status('Reboot/kernel').warnings).toEqual([expect.stringMatching(/^a: .* is halted/)]);
+});
+
+test('a node that is let go of after an abort keeps the date of the newest commit that it started', () => {
+  const world = fleetOf({ a: { nodes: 1, labels: { ring: 'prod' } } });
+  const kernel = (ring: string) => manifest('Reboot/kernel', { clusters: where({ ring }), reason: ring });
+  world.apply(kernel('canary'));
+  world.settle();
+  world.apply(kernel('prod'));
+  world.runUntil(() => world.host('a/n1').reboots > 0);
+  world.steer('abort', 'Reboot/kernel');
+  world.settle();
+  world.setCluster('a', { labels: {} });
+  world.settle();
+  expect(readState(world.host('a/n1').node)?.records['Reboot/kernel']).toMatchObject({ commit: 2 });
 });

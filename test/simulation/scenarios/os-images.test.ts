@@ -145,6 +145,18 @@ describe('what was staged', () => {
     expect(world.hosts(cordoned)).toEqual([]);
   });
 
+  test('is discarded from a host that is down only once it is back, while the replacement waits', () => {
+    const world = halfway();
+    const host = world.host(world.hosts(staged)[0] ?? '');
+    host.goDown();
+    world.apply(pool(B, { rollout: { waves: [{ name: 'all', clusters: 'all', approval: true }] } }));
+    world.settle();
+    expect(staged(host)).toBe(A);
+    host.comeUp();
+    world.settle();
+    expect(staged(host)).toBeUndefined();
+  });
+
   test('is discarded when the replacement is the image that the host runs', () => {
     const world = halfway();
     const waiting = world.hosts(staged).map((path) => world.host(path));

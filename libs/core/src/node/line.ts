@@ -83,7 +83,7 @@ function recorded(
   };
 }
 
-function excuse(subject: Subject, { assignment }: Goal, needsHost: boolean): Verdict | undefined {
+function excuse(subject: Subject, { assignment, hold }: Goal, needsHost: boolean): Verdict | undefined {
   const { draft, leftAlone, record } = subject;
   if (isSkipped(assignment, draft.node.name)) return excused('Skipped', 'It was skipped on purpose.');
   if (subject.ignored) return excused('Ignored', `It is labelled ${subject.ignored}=true.`);
@@ -91,7 +91,8 @@ function excuse(subject: Subject, { assignment }: Goal, needsHost: boolean): Ver
     return excused('BeingRemoved', 'An autoscaler has marked it for deletion.');
   if (leftAlone && (assignment.released || (record?.at ?? 0) > assignment.revision.at))
     return excused('UnknownRecord', leftAlone);
-  if (assignment.released && needsHost && isDown(draft))
+  // Clearing up after an older commit need not wait for the newer one to be released.
+  if ((assignment.released || !hold) && needsHost && isDown(draft))
     return excused('NodeDown', 'It is not Ready, and will catch up when it is.');
   return undefined;
 }

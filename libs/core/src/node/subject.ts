@@ -12,7 +12,7 @@ export interface Goal {
   hold?: Hold;
 }
 
-export const stamp = ({ uid, commit, at }: Revision) => ({ uid, commit, at });
+export const stamp = ({ uid, commit, at }: Pick<Revision, 'uid' | 'commit' | 'at'>) => ({ uid, commit, at });
 
 /** One resource's bearing on one node. It reads the draft, so it follows each step of the decision. */
 export class Subject {

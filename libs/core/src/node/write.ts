@@ -31,8 +31,10 @@ function dateClaims(subject: Subject): void {
   const { draft, key, record, governing } = subject;
   if (subject.started || !governing || (record && !isChanged(subject))) return;
   const claims = Object.values(draft.state.claims).some(({ by }) => by.includes(key));
+  // After an abort an older commit governs again, but a record never goes back.
+  const newest = record && record.at > governing.at ? record : governing;
   if (claims || record?.facts !== undefined)
-    draft.state.records[key] = { ...stamp(governing), phase: 'Pending', facts: record?.facts };
+    draft.state.records[key] = { ...stamp(newest), phase: 'Pending', facts: record?.facts };
   else delete draft.state.records[key];
 }
 
