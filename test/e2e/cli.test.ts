@@ -1,4 +1,6 @@
+import { once } from 'node:events';
 import { existsSync } from 'node:fs';
+import { createServer } from 'node:http';
 import { dirname, join } from 'node:path';
 import { beforeAll, describe, expect, test } from '@jest/globals';
 import { IGNORE_LABEL, RolloutStatus, writeKubeContext } from '#model';
@@ -186,6 +188,17 @@ describe('the exit code of --wait', () => {
     host.behave({ failTask: undefined });
     expect(await drover.cli('retry Reboot/faulty --wait')).toMatchObject({ code: 0 });
     expect(host.reboots).toBe(1);
+  });
+
+  test('is 4 when time runs out while the server hangs', async () => {
+    const answers = [JSON.stringify({ commit: 1 })];
+    const server = createServer((_request, response) => void (answers[0] && response.end(answers.pop())));
+    const port = await freePort();
+    await once(server.listen(port, '127.0.0.1'), 'listening');
+    const env = { DROVER_SERVER: `http://127.0.0.1:${port}` };
+    const result = await drover.cli('status Reboot/any --wait --timeout 500ms', { env });
+    server.close().closeAllConnections();
+    expect(result).toMatchObject({ code: 4, stderr: expect.stringContaining('Stopped waiting') });
   });
 
   test('is 4 when time runs out, and 2 when the commit is superseded or aborted', async () => {

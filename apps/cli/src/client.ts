@@ -6,6 +6,8 @@ export type Query = Record<string, string | number | boolean | undefined>;
 interface Call {
   query?: Query;
   body?: unknown;
+  /** In milliseconds. It can only shorten the wait. */
+  timeout?: number;
 }
 
 /** Longer than anything that the server itself waits for. */
@@ -54,7 +56,7 @@ export class Client {
   async send<Answer>(
     method: 'GET' | 'POST' | 'PATCH' | 'DELETE',
     path: string,
-    { query = {}, body }: Call = {},
+    { query = {}, body, timeout = TIMEOUT }: Call = {},
   ): Promise<Answer> {
     const url = new URL(this.server + path);
     for (const [name, value] of Object.entries(query))
@@ -70,7 +72,7 @@ export class Client {
         headers,
         body: JSON.stringify(body),
         redirect: 'error',
-        signal: AbortSignal.timeout(TIMEOUT),
+        signal: AbortSignal.timeout(Math.min(timeout, TIMEOUT)),
       });
     } catch (error) {
       const cause = messageOf((error as Error).cause ?? error) || 'the connection was refused';

@@ -38,6 +38,9 @@ const POLL = 250;
 /** A server that is restarting or being replaced is waited for this long. */
 const PATIENCE = 60_000;
 
+/** How far past `--timeout` an answer is waited for. */
+const LAST_ANSWER = 5000;
+
 export const waitable = (command: Command): Command =>
   command
     .option(
@@ -80,10 +83,14 @@ export async function follow(
   let statuses: RolloutStatus[] = [];
   let exitCode: number | undefined;
   for (let answeredAt = Date.now(); exitCode === undefined;) {
+    const left = Math.max(deadline - Date.now(), LAST_ANSWER);
     try {
       statuses = await Promise.all(
         rollouts.map(({ kind, name, commit }) =>
-          client.get<RolloutStatus>(route('rollouts', kind, name), { commit }),
+          client.send<RolloutStatus>('GET', route('rollouts', kind, name), {
+            query: { commit },
+            timeout: left,
+          }),
         ),
       );
       answeredAt = Date.now();
