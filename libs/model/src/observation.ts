@@ -46,8 +46,8 @@ export interface FleetChange {
 }
 
 /** A node's most pressing phase in any change. A node that no resource selects has none. */
-export const NodeMark = z.object({ name: z.string(), phase: NodePhase.optional() });
-export type NodeMark = z.infer<typeof NodeMark>;
+export const NodeTile = z.object({ name: z.string(), phase: NodePhase.optional() });
+export type NodeTile = z.infer<typeof NodeTile>;
 
 export const Links = z.object({
   trace: z.string().optional().describe('The address of a trace, with `{traceId}` in place of its id.'),

@@ -1,5 +1,5 @@
 import { useEffect, useMemo, useRef, useState } from 'preact/hooks';
-import type { NodeMark } from '#model';
+import type { NodeTile } from '#model';
 import { nodePage } from './links.js';
 import { Counts, Phase, SHAPES, type Tone, toneOf } from './phase.js';
 
@@ -9,9 +9,9 @@ const DARK = matchMedia('(prefers-color-scheme: dark)');
 const pitchFor = (nodes: number) => (nodes <= 60 ? 24 : nodes <= 300 ? 15 : nodes <= 1500 ? 9 : 6);
 
 /** Each shape is drawn once and then stamped, which keeps a cluster of thousands within a frame or two. */
-function paint(canvas: HTMLCanvasElement, marks: NodeMark[], columns: number, pitch: number): void {
+function paint(canvas: HTMLCanvasElement, tiles: NodeTile[], columns: number, pitch: number): void {
   const side = Math.round(pitch * devicePixelRatio);
-  Object.assign(canvas, { width: columns * side, height: Math.ceil(marks.length / columns) * side });
+  Object.assign(canvas, { width: columns * side, height: Math.ceil(tiles.length / columns) * side });
   const colours = getComputedStyle(canvas);
   const stamps = new Map(
     Object.entries(SHAPES).map(([tone, shape]) => {
@@ -23,19 +23,19 @@ function paint(canvas: HTMLCanvasElement, marks: NodeMark[], columns: number, pi
     }),
   );
   const pen = canvas.getContext('2d');
-  for (const [index, { phase }] of marks.entries()) {
+  for (const [index, { phase }] of tiles.entries()) {
     const stamp = stamps.get(toneOf(phase));
     if (stamp) pen?.drawImage(stamp, (index % columns) * side, Math.floor(index / columns) * side);
   }
 }
 
 /** One cluster's nodes on a canvas. The pointer or the arrow keys choose one, and a click or Enter opens it. */
-export function NodeMap({ cluster, size, marks }: { cluster: string; size: number; marks?: NodeMark[] }) {
+export function NodeMap({ cluster, size, tiles }: { cluster: string; size: number; tiles?: NodeTile[] }) {
   const frame = useRef<HTMLDivElement>(null);
   const canvas = useRef<HTMLCanvasElement>(null);
   const [width, setWidth] = useState(0);
   const [cursor, setCursor] = useState<number>();
-  const total = marks?.length ?? size;
+  const total = tiles?.length ?? size;
   const pitch = pitchFor(total);
   const columns = Math.max(1, Math.floor((width || 360) / pitch));
 
@@ -46,22 +46,22 @@ export function NodeMap({ cluster, size, marks }: { cluster: string; size: numbe
   }, []);
   useEffect(() => {
     const draw = () => {
-      if (canvas.current && marks) paint(canvas.current, marks, columns, pitch);
+      if (canvas.current && tiles) paint(canvas.current, tiles, columns, pitch);
     };
     draw();
     DARK.addEventListener('change', draw);
     return () => DARK.removeEventListener('change', draw);
-  }, [marks, columns, pitch]);
+  }, [tiles, columns, pitch]);
   const counts = useMemo(() => {
     const found: Partial<Record<Tone, number>> = {};
-    for (const { phase } of marks ?? []) found[toneOf(phase)] = (found[toneOf(phase)] ?? 0) + 1;
+    for (const { phase } of tiles ?? []) found[toneOf(phase)] = (found[toneOf(phase)] ?? 0) + 1;
     return found;
-  }, [marks]);
+  }, [tiles]);
 
-  const chosen = cursor === undefined ? undefined : marks?.[cursor];
+  const chosen = cursor === undefined ? undefined : tiles?.[cursor];
   const under = ({ offsetX, offsetY }: MouseEvent) =>
     Math.floor(offsetY / pitch) * columns + Math.floor(offsetX / pitch);
-  const open = (mark: NodeMark | undefined) => mark && location.assign(nodePage(cluster, mark.name));
+  const open = (tile: NodeTile | undefined) => tile && location.assign(nodePage(cluster, tile.name));
   const press = (event: KeyboardEvent) => {
     if (event.key === 'Enter') open(chosen);
     const step = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -columns, ArrowDown: columns }[event.key];
@@ -85,7 +85,7 @@ export function NodeMap({ cluster, size, marks }: { cluster: string; size: numbe
           aria-label={`The nodes of ${cluster}. Arrow keys choose one, and Enter opens it.`}
           onMouseMove={(event) => setCursor(under(event))}
           onMouseLeave={() => setCursor(undefined)}
-          onClick={(event) => open(marks?.[under(event)])}
+          onClick={(event) => open(tiles?.[under(event)])}
           onFocus={() => setCursor((at) => at ?? 0)}
           onBlur={() => setCursor(undefined)}
           onKeyDown={press}

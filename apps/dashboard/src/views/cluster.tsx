@@ -1,5 +1,5 @@
 import { useState } from 'preact/hooks';
-import type { ClusterStatus, NodeMark } from '#model';
+import type { ClusterStatus, NodeTile } from '#model';
 import { get, list, path } from '../api.js';
 import { useLive } from '../live.js';
 import { nodePage } from '../parts/links.js';
@@ -9,7 +9,7 @@ import { Empty, Failure, Loaded, Warnings } from '../parts/states.js';
 
 const LISTED = 120;
 const PRESSING: Tone[] = ['degraded', 'active', 'excused', 'pending', 'done', 'idle'];
-const rank = ({ phase }: NodeMark) => PRESSING.indexOf(toneOf(phase));
+const rank = ({ phase }: NodeTile) => PRESSING.indexOf(toneOf(phase));
 
 export const labelsOf = ({ labels }: ClusterStatus): string =>
   Object.entries(labels)
@@ -24,15 +24,15 @@ export function Health({ of: { health, paused } }: { of: ClusterStatus }) {
 export function ClusterView({ name }: { name: string }) {
   const live = useLive(
     () =>
-      Promise.all([get<ClusterStatus>(path`clusters/${name}`), list<NodeMark>(path`clusters/${name}/nodes`)]),
+      Promise.all([get<ClusterStatus>(path`clusters/${name}`), list<NodeTile>(path`clusters/${name}/nodes`)]),
     [],
   );
   const [filter, setFilter] = useState('');
   return (
     <Loaded live={live}>
-      {([cluster, marks]) => {
-        const found = marks
-          .filter((mark) => mark.name.includes(filter.trim()))
+      {([cluster, tiles]) => {
+        const found = tiles
+          .filter((tile) => tile.name.includes(filter.trim()))
           .sort((a, b) => rank(a) - rank(b));
         return (
           <>
@@ -50,7 +50,7 @@ export function ClusterView({ name }: { name: string }) {
             <Failure>{cluster.reason && `Shown as last seen: ${cluster.reason}`}</Failure>
             <Warnings of={cluster.warnings} />
             <div class="card cluster">
-              <NodeMap cluster={name} size={cluster.nodes} marks={marks} />
+              <NodeMap cluster={name} size={cluster.nodes} tiles={tiles} />
             </div>
             <header class="heading">
               <h2 class="grow">Nodes, most pressing first</h2>
@@ -63,9 +63,9 @@ export function ClusterView({ name }: { name: string }) {
             </header>
             {found.length === 0 && <Empty title="No nodes">None in this cluster has such a name.</Empty>}
             <div class="nodes">
-              {found.slice(0, LISTED).map((mark, index) => (
-                <a key={index} class="card" href={nodePage(name, mark.name)}>
-                  <span class="grow">{mark.name}</span> <Phase of={mark.phase} />
+              {found.slice(0, LISTED).map((tile, index) => (
+                <a key={index} class="card" href={nodePage(name, tile.name)}>
+                  <span class="grow">{tile.name}</span> <Phase of={tile.phase} />
                 </a>
               ))}
             </div>

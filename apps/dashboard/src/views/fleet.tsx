@@ -1,5 +1,5 @@
 import { useEffect, useRef, useState } from 'preact/hooks';
-import type { Alert, ClusterStatus, NodeMark, RolloutStatus } from '#model';
+import type { Alert, ClusterStatus, NodeTile, RolloutStatus } from '#model';
 import { list, path } from '../api.js';
 import { useLive } from '../live.js';
 import { ClusterLink } from '../parts/links.js';
@@ -20,8 +20,8 @@ function ClusterCard({ cluster }: { cluster: ClusterStatus }) {
     if (card.current) observer.observe(card.current);
     return () => observer.disconnect();
   }, []);
-  const marks = useLive(
-    async () => (near ? list<NodeMark>(path`clusters/${name}/nodes`) : undefined),
+  const tiles = useLive(
+    async () => (near ? list<NodeTile>(path`clusters/${name}/nodes`) : undefined),
     [near],
     name,
   );
@@ -34,8 +34,8 @@ function ClusterCard({ cluster }: { cluster: ClusterStatus }) {
         <span class="muted grow">{labelsOf(cluster)}</span>
         <Health of={cluster} />
       </header>
-      <Failure>{health === 'Unreachable' ? `Shown as last seen: ${reason ?? ''}` : marks.error}</Failure>
-      <NodeMap cluster={name} size={nodes} marks={marks.value} />
+      <Failure>{health === 'Unreachable' ? `Shown as last seen: ${reason ?? ''}` : tiles.error}</Failure>
+      <NodeMap cluster={name} size={nodes} tiles={tiles.value} />
     </article>
   );
 }

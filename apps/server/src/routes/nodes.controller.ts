@@ -3,7 +3,7 @@ import { ApiOkResponse, ApiOperation } from '@nestjs/swagger';
 import { type Caller, Engine } from '#engine';
 import {
   NodeExplanation,
-  NodeMark,
+  NodeTile,
   NodeQuery,
   NodeStatus,
   type Page,
@@ -35,12 +35,12 @@ export class NodesController {
   @Get('clusters/:cluster/nodes')
   @NeedsInClusters('viewer')
   @ApiOperation({ summary: "The name and most pressing phase of each of a cluster's nodes" })
-  @ApiOkResponse({ standardSchema: pageOf(NodeMark) })
-  marks(
+  @ApiOkResponse({ standardSchema: pageOf(NodeTile) })
+  tiles(
     @Param('cluster') cluster: string,
     @Query({ schema: PageQuery }) query: PageQuery,
-  ): Promise<Page<NodeMark>> {
-    return this.engine.nodes.marks(cluster, query);
+  ): Promise<Page<NodeTile>> {
+    return this.engine.nodes.tiles(cluster, query);
   }
 
   @Get('clusters/:cluster/nodes/:node')

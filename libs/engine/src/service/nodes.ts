@@ -2,7 +2,7 @@ import { describeRollout, explainNode } from '#core';
 import {
   DroverError,
   isActivePhase,
-  type NodeMark,
+  type NodeTile,
   type NodePhase,
   type PageQuery,
   type NodeExplanation,
@@ -37,7 +37,7 @@ function statusOf(
 
 const CALM_PHASES: NodePhase[] = ['Pending', 'Excused', 'Done'];
 
-function markOf({ name, standings }: NodeReport): NodeMark {
+function tileOf({ name, standings }: NodeReport): NodeTile {
   const phases = standings.map(({ phase }) => phase);
   const pressing = phases.find(isActivePhase) ?? phases.find((phase) => phase === 'Degraded');
   return { name, phase: pressing ?? CALM_PHASES.find((phase) => phases.includes(phase)) };
@@ -93,11 +93,11 @@ export class Nodes {
   }
 
   /** A cluster's nodes in a few bytes each, for drawing a whole fleet. */
-  async marks(cluster: string, { limit, cursor = '' }: PageQuery): Promise<Page<NodeMark>> {
+  async tiles(cluster: string, { limit, cursor = '' }: PageQuery): Promise<Page<NodeTile>> {
     (await this.control.refresh()).cluster(cluster);
     const rows = await this.reports.nodes(cluster, cursor, limit);
     return {
-      items: rows.map(([, report]) => markOf(report)),
+      items: rows.map(([, report]) => tileOf(report)),
       next: rows.length === limit ? rows.at(-1)?.[0] : undefined,
     };
   }
