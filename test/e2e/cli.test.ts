@@ -192,7 +192,9 @@ describe('the exit code of --wait', () => {
 
   test('is 4 when time runs out while the server hangs', async () => {
     const answers = [JSON.stringify({ commit: 1 })];
-    const server = createServer((_request, response) => void (answers[0] && response.end(answers.pop())));
+    const server = createServer((_request, response) => {
+      if (answers.length > 0) response.end(answers.pop());
+    });
     const port = await freePort();
     await once(server.listen(port, '127.0.0.1'), 'listening');
     const env = { DROVER_SERVER: `http://127.0.0.1:${port}` };

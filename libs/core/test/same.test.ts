@@ -1,4 +1,4 @@
-import { expect, test } from '@jest/globals';
+import { test } from '@jest/globals';
 import fc from 'fast-check';
 import { stringify } from 'safe-stable-stringify';
 import { same } from '../src/digest.js';

@@ -137,8 +137,9 @@ export class Engine {
   }
 
   private async tick(): Promise<void> {
-    void this.ownership.tick(); if (!(await this.refresh())) return;
-void this.ownership.acquire();
+    void this.ownership.tick();
+    if (!(await this.refresh())) return;
+    void this.ownership.acquire();
     this.rolloutJobs.wakeRunning();
     void this.tags.follow();
   }

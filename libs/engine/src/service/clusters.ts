@@ -237,8 +237,10 @@ export class Clusters {
   /** Until a cluster's nodes have been listed, as after a restore, its report shows nothing held whatever is. */
   private async requireSeen(name: string): Promise<void> {
     (await this.control.refresh()).cluster(name);
-    for (const until = Date.now() + FIRST_LIST_WAIT; Date.now() < until; await sleep(200))
+    for (const until = Date.now() + FIRST_LIST_WAIT; Date.now() < until;) {
       if ((await this.reports.clusters()).get(name)?.seenAt !== undefined) return;
+      await sleep(200);
+    }
     throw new DroverError(
       'conflict',
       `Drover has not seen the nodes of ${name}, so it cannot tell what it holds there. Add --orphan to remove the cluster anyway.`,
