@@ -60,13 +60,14 @@ export class Recovery {
     const { world } = this;
     const key = `${kind}/${name}`;
     const paused = clusters.find((cluster) => cluster.phase === 'Paused');
+    const said = [reason, ...warnings.map((warning) => `Cluster ${warning}`)].join('\n');
     const [, cluster, users] =
-      /Cluster (\w+): [^:]*(?:used by|is unavailable:) ([\w, ]+)\./.exec(reason) ?? [];
+      /Cluster (\w+): (?:Catching up[^:]*: )?[^:]*(?:used by|is unavailable:) ([\w, ]+)\./.exec(said) ?? [];
     if (reason.includes('"drover resume --all"') || reason.includes('The fleet is paused'))
       world.pauseFleet(false);
     else if (warnings.some((warning) => warning.includes(`"drover resume ${key}"`)))
       world.steer('resume', key);
-    else if (phase === 'Aborted') return false;
+    else if (phase === 'Aborted' && !said.includes('Catching up')) return false;
     else if (reason.includes(`"drover approve ${key}"`)) world.steer('approve', key);
     else if (reason.includes(`"drover resume ${key}"`) || clusters.some((each) => each.phase === 'Halted'))
       world.steer('resume', key);

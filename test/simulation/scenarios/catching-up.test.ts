@@ -1,5 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { readState } from '#core';
+import { IGNORE_LABEL } from '#model';
 import { fleetOf, manifest, where } from './stage.js';
 
 const TIER = 'NodePatch/tier';
@@ -118,4 +119,19 @@ test('a node that is let go of after an abort keeps the date of the newest commi
   world.setCluster('a', { labels: {} });
   world.settle();
   expect(readState(world.host('a/n1').node)?.records['Reboot/kernel']).toMatchObject({ commit: 2 });
+});
+
+test('a catch-up that has no room says so in the status of the commit after it', () => {
+  const world = fleetOf({ a: { nodes: 2 } });
+  world.host('a/n2').label(IGNORE_LABEL, 'true');
+  world.apply(manifest('Reboot/kernel'));
+  world.settle();
+  world.apply(manifest('Reboot/kernel', { reason: 'next' }));
+  world.steer('abort', 'Reboot/kernel');
+  world.host('a/n1').cordon();
+  world.host('a/n2').label(IGNORE_LABEL, null);
+  world.settle();
+  expect(world.status('Reboot/kernel').warnings).toEqual([
+    'a: Catching up to commit 1 waits: There is no room under maxUnavailable (1), used by n1.',
+  ]);
 });

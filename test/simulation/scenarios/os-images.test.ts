@@ -275,6 +275,20 @@ describe('two pools on one node', () => {
     expect([booted(host), host.reboots, world.standing('eu/n1', NEWER)?.phase]).toEqual([B, 3, 'Done']);
   });
 
+  test('the loser lets go of a cordon that it took under a lost store', () => {
+    const world = fleetOf({ eu: { nodes: 1 } });
+    const host = world.host('eu/n1');
+    world.apply(pool(B, {}, NEWER));
+    world.runUntil(() => booted(host) === B);
+    world.run('50s');
+    expect(cordoned(host)).toBe(true);
+    world.loseStore();
+    world.run('1s');
+    world.apply(pool(A) + pool(C, {}, NEWER));
+    world.settle();
+    expect([booted(host), cordoned(host)]).toEqual([A, false]);
+  });
+
   test('the loser discards what it had staged', () => {
     const world = fleetOf({ eu: { nodes: 2 } });
     world.apply(pool(INSTALLED, { nodes: where({ pool: 'a' }) }) + pool(B, { maxStaging: 2 }, NEWER));

@@ -16,10 +16,11 @@ function isHeld(fleet: Fleet, cluster: Cluster, rollout: Rollout): boolean {
 export function limitsOf(fleet: Fleet, cluster: Cluster, forgiven: ReadonlyMap<string, number>): Limits {
   const rollouts: Record<number, RolloutLimits> = {};
   for (const rollout of [...fleet.lineages.keys()].flatMap((key) => fleet.followed(key))) {
-    const { maxNodes, groups, halt } = fleet.policy(rollout);
+    const { maxNodes, halt } = fleet.policy(rollout);
+    const grouped = fleet.followed(rollout.key).some((each) => fleet.policy(each).groups.length > 0);
     rollouts[rollout.commit] = {
       // Groups have budgets of their own, which the scenarios about them check.
-      maxNodes: groups.length > 0 ? undefined : maxNodes,
+      maxNodes: grouped ? undefined : maxNodes,
       degradedPerCluster: halt.degradedPerCluster,
       forgivenAt: forgiven.get(rollout.key),
       aborted: rollout.state === 'aborted' && fleet.revision(rollout).action !== 'delete',

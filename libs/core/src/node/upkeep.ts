@@ -64,8 +64,9 @@ function withdraw(subject: Subject): void {
     return;
   }
   // The rival will change the host, so what this resource knows of it must not be trusted if the node comes back.
-  if (subject.rival && held && !subject.step(held)) {
-    forget(subject, held, 'withdrawn');
+  const lost = subject.rival ? (held ?? inForce) : undefined;
+  if (lost && !subject.step(lost)) {
+    forget(subject, lost, 'withdrawn');
     return;
   }
   // A reboot that has timed out may yet end. Forgotten, it would be repeated if the node were selected again.

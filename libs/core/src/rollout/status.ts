@@ -155,15 +155,24 @@ function heldVerdict({ fleet, rollout }: Scene): Verdict | undefined {
   return undefined;
 }
 
-/** Later changes wait behind a halt, so it is shown even if it is the last good commit's, or in a cluster that has left. */
-function unlistedHalts({ fleet, rollout }: Scene, shown: ClusterStanding[]): string[] {
+function catchUpStall({ reports }: Scene, rollout: Rollout, cluster: string): string | undefined {
+  const { halt } = progressIn(rollout, cluster);
+  if (halt) return `is halted: ${halt.reason} Go on with "drover resume ${rollout.key}".`;
+  const summary = reports.get(cluster)?.rollouts[rollout.commit];
+  // Only a refused place is news. A node that is held or behind another change says so itself.
+  return summary?.waitingIn && summary.nodes.active === 0 ? `waits: ${summary.waiting ?? ''}` : undefined;
+}
+
+/** Later changes wait behind catching up too: to the last good commit, or in a cluster that has left the selector. */
+function unlistedStalls(scene: Scene, clusters: ClusterStanding[]): string[] {
+  const { fleet, rollout } = scene;
+  const shown = new Set(clusters.map(({ name }) => name));
   const followed = rollout === fleet.current(rollout.key) ? fleet.followed(rollout.key) : [];
   return followed.flatMap((each) =>
-    Object.entries(each.clusters).flatMap(([name, { halt }]) =>
-      halt && (each !== rollout || !shown.some((cluster) => cluster.name === name))
-        ? `${name}: Catching up to commit ${each.commit} is halted: ${halt.reason} Go on with "drover resume ${each.key}".`
-        : [],
-    ),
+    [...fleet.state.clusters.keys()].flatMap((name) => {
+      const stall = each === rollout && shown.has(name) ? undefined : catchUpStall(scene, each, name);
+      return stall ? `${name}: Catching up to commit ${each.commit} ${stall}` : [];
+    }),
   );
 }
 
@@ -221,7 +230,7 @@ export function describeRollout(
     ),
     warnings: [
       ...(rollout.notice ? [rollout.notice] : []),
-      ...unlistedHalts(scene, clusters),
+      ...unlistedStalls(scene, clusters),
       ...clusters.flatMap((cluster) =>
         (summaryOf(cluster.name)?.warnings ?? []).map((warning) => `${cluster.name}: ${warning}`),
       ),
