@@ -78,6 +78,8 @@ const ChangeRecord = z.object({
   watched: z.boolean().optional(),
   /** The write that degraded the node, which tells this failure from a later one, and its time. */
   failure: z.object({ seq: z.int(), at: Time }).optional(),
+  /** What failed was undoing the resource, and not applying it. */
+  undoing: z.boolean().optional(),
   /** Failures in a row, for the back-off on new nodes. */
   failures: z.int().optional(),
   /** A reboot that timed out, kept so that a late return is recognised. */

@@ -157,6 +157,17 @@ describe('what was staged', () => {
     expect(staged(host)).toBeUndefined();
   });
 
+  test('degrades a node that has left the selector if the discard hangs, and is not tried without end', () => {
+    const world = fleetOf({ eu: { nodes: { n1: { pool: 'a' }, n2: { pool: 'a' } } } });
+    world.apply(pool(A, { nodes: where({ pool: 'a' }), maxStaging: 2 }));
+    world.runUntil(() => world.hosts(rebooted).length === 1);
+    const host = world.host(world.hosts(staged)[0] ?? '');
+    host.fault = 'task-hangs';
+    host.label('pool', 'b');
+    world.settle();
+    expect(world.status(POOL)).toMatchObject({ phase: 'Halted', problems: [{ reason: 'TaskTimeout' }] });
+  });
+
   test('is discarded when the replacement is the image that the host runs', () => {
     const world = halfway();
     const waiting = world.hosts(staged).map((path) => world.host(path));

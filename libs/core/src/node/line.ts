@@ -69,6 +69,7 @@ function recorded(
   const clearsUp =
     demand !== 'wanted' &&
     step &&
+    !record.undoing &&
     (record.reason === 'DrainTimeout' || !subject.selectedBy(revision)) &&
     record.reason !== 'TaskFailed';
   if (record.phase !== 'Degraded' || clearsUp) return undefined;

@@ -47,6 +47,7 @@ export function degrade(subject: Subject, revision: Revision, reason: string, te
     intent,
     content: intent && revision.content,
     failure,
+    undoing: active?.demand && true,
     failures: (record?.failures ?? 0) + 1,
   });
   draft.effects.blames = true;
