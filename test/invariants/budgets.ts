@@ -101,8 +101,14 @@ export const haltsHold: Rule = (replay, complain) => ({
       if (kept && limits.some(({ aborted }) => aborted)) continue;
       const forgivenAt = limits.at(-1)?.forgivenAt ?? 0;
       const degraded = inService(replay, time).filter(({ state: { records } }) => {
-        const { failure, at: failedAt } = records?.[key] ?? {};
-        return failedAt === at && failure && failure.at > forgivenAt && failure.at <= time - NOTICE;
+        const { phase, failure, at: failedAt } = records?.[key] ?? {};
+        return (
+          phase === 'Degraded' &&
+          failedAt === at &&
+          failure &&
+          failure.at > forgivenAt &&
+          failure.at <= time - NOTICE
+        );
       });
       const most = allowance(replay, time, ({ rollouts }) => rollouts?.[commit]?.degradedPerCluster);
       if (to !== 'Done' && degraded.length >= most)
