@@ -7,7 +7,7 @@ import { same } from '../src/digest.js';
 const { value } = fc.letrec((tie) => ({
   value: fc.oneof(
     { maxDepth: 2 },
-    fc.constantFrom<unknown>(undefined, null, 0, '0', ''),
+    fc.constantFrom<unknown>(undefined, null, 0, Infinity, '0', ''),
     fc.array(tie('value'), { maxLength: 2 }),
     fc.dictionary(fc.constantFrom('a', 'length', 'constructor'), tie('value'), { maxKeys: 2 }),
   ),

@@ -94,7 +94,7 @@ class BullQueue implements JobQueue {
     const jobs = [...this.batch].map(([id, { type, name, urgent }]) => {
       // Without `keepLastIfActive`, a wake-up that comes while the job runs would be dropped.
       const deduplication = { id: `${this.scope}/${id}`, keepLastIfActive: true };
-      const opts: JobsOptions = { ...RETRIED, deduplication, priority: urgent ? URGENT : ROUTINE };
+      const opts: JobsOptions = { deduplication, priority: urgent ? URGENT : ROUTINE, ...RETRIED };
       return { name: type, data: name, opts };
     });
     this.batch.clear();

@@ -142,7 +142,7 @@ export class ClusterApi {
       contentType: 'application/json-patch+json',
     };
     const body = nodePatch(node, write);
-    const after = await this.connection.send({ ...patch, method: 'PATCH', body }, named(node.name, readNode));
+    const after = await this.connection.send({ method: 'PATCH', body, ...patch }, named(node.name, readNode));
     if (after.malformed !== undefined || isStored(write, node, after)) return after;
     throw new KubeError(
       200,

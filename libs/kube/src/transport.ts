@@ -137,7 +137,7 @@ export class Transport {
     } finally {
       clearTimeout(timer);
       call.signal?.removeEventListener('abort', cancel);
-      this.options.onRequest?.({ ...record, end: Date.now() });
+      this.options.onRequest?.({ end: Date.now(), ...record });
     }
   }
 

@@ -16,7 +16,7 @@ export class ReportStore {
     return new Map(
       [...parsed<ClusterSummary>(summaries)].map(([name, summary]) => [
         name,
-        { ...summary, reportedAt: 0, ...beats.get(name) },
+        { reportedAt: 0, ...summary, ...beats.get(name) },
       ]),
     );
   }

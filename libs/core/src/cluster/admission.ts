@@ -154,7 +154,7 @@ class AdmissionPass {
         this.zones.set(queue.key, queue.zone);
       // A node that waits for a dry run keeps its position: it counts against the budgets of this pass as a grant would.
       if (!queue.runsPods || this.hasRecentDryRun(queue.commit, object))
-        this.admission.grants.push({ ...request, node, uid: report.uid, seq: report.seq });
+        this.admission.grants.push({ node, uid: report.uid, seq: report.seq, ...request });
       this.admitted.add(node);
     }
     return refused[0];

@@ -19,9 +19,9 @@ export interface Queue extends SlotRequest {
 }
 
 export const queueOf = (request: SlotRequest, { controlPlane, isNew }: NodeReport): Queue => ({
-  ...request,
   controlPlane,
   isNew,
+  ...request,
 });
 
 type Tag = readonly [group: string, value: string];

@@ -11,11 +11,11 @@ export function withHeartbeatsSeen(
   now: number,
   watching: boolean,
 ): Node {
-  const seen = (condition: NodeCondition): NodeCondition => {
-    const last = before?.uid === node.uid ? conditionOf(before, condition.type) : undefined;
-    const unchanged = last && (last.heartbeat ?? last.since) === (condition.heartbeat ?? condition.since);
-    if (unchanged) return { ...condition, seenAt: last.seenAt, foundAtStart: last.foundAtStart };
-    return { ...condition, seenAt: now, foundAtStart: watching ? undefined : true };
+  const seen = ({ type, status, since, heartbeat }: NodeCondition): NodeCondition => {
+    const last = before?.uid === node.uid ? conditionOf(before, type) : undefined;
+    const unchanged = last && (last.heartbeat ?? last.since) === (heartbeat ?? since);
+    const { seenAt, foundAtStart } = unchanged ? last : { seenAt: now, foundAtStart: !watching || undefined };
+    return { type, status, since, heartbeat, seenAt, foundAtStart };
   };
   return { ...node, conditions: node.conditions.map(seen) };
 }

@@ -55,7 +55,7 @@ function startNextChange(before: NextState): Progressed {
   const head = { ...queue.head, resource: queue.head.resource.in(next) };
   const choice = chooseFor(head);
   if (!('begin' in choice)) return { next, queue, ...choice };
-  return { ...beginChange(head.resource, head.revision, choice.begin), queue };
+  return { queue, ...beginChange(head.resource, head.revision, choice.begin) };
 }
 
 /** Moves the node's changes on: the active one first, and then, if that leaves the node idle, the next in its queue. */
@@ -67,5 +67,5 @@ export function progressChanges(next: NextState): Progressed {
     (latest) => updateEachResource(latest, resumeIfBack),
   ]);
   const started = startNextChange(current.next);
-  return { ...started, ...both(current, started) };
+  return { next: started.next, queue: started.queue, request: started.request, ...both(current, started) };
 }

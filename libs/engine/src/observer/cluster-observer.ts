@@ -38,11 +38,7 @@ const isNodeWrite = ({ method, path }: RequestRecord) => method === 'PATCH' && p
 const precedesChange = (call: RequestRecord) =>
   call.path === '/api/v1/pods' || (isNodeWrite(call) && call.status !== 200);
 
-const phaseStartedBy = (transition: Transition) => ({
-  ...transition,
-  phase: transition.to,
-  since: transition.time,
-});
+const phaseStartedBy = ({ at, to, time, message }: Transition) => ({ at, phase: to, since: time, message });
 
 /**
  * Turns what one cluster's owner does into spans, metrics, log lines and Kubernetes Events. It never makes
@@ -122,7 +118,7 @@ export class ClusterObserver {
       telemetry.instruments.phaseDuration.record((time - since) / 1000, { kind, phase: from });
     const about = { cluster: node.cluster, node: node.name, resource: key, commit, reason };
     log[to === 'Degraded' ? 'warn' : 'debug'](
-      { ...about, trace_id: changeTraceId(node, transition) },
+      { trace_id: changeTraceId(node, transition), ...about },
       `The node is ${to}.`,
     );
     this.events?.record(node, transition);

@@ -30,7 +30,10 @@ function isSameInput(field: keyof NodeInput, before: NodeInput, after: NodeInput
   }
 }
 
-/** Each node's last decision. A node is decided again only when an input has changed or the decision has expired. */
+/**
+ * The last decision about each node that has a job. The job decides again only if an input has changed or the decision
+ * has expired.
+ */
 export class NodeDecisions {
   private readonly last = new Map<string, Decided>();
 

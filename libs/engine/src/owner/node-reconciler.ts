@@ -113,6 +113,8 @@ export class NodeReconciler {
     this.deadlines.set(name, decision?.wakeAt);
     const due = decision ? hasWork(decision) : view.podsOn(name).some((pod) => this.deletions.isDue(pod));
     if ((due || this.faults.has(name)) && !view.problem) this.addJob(name, decision?.urgent);
+    // An idle node is next decided on because an input has changed, so its decision would only take up memory.
+    else if (!this.running.has(name)) this.decisions.forget(name);
   }
 
   /** What failed while the cluster was unreachable is no fault of any node's. */

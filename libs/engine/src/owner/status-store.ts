@@ -60,7 +60,7 @@ export class StatusStore {
 
   private journal(report: NodeReport, entry: JournalEntry, transition: Transition): void {
     const node = { cluster: this.lease.cluster, name: report.name, uid: report.uid };
-    this.changes.journal.push({ ...entry, cluster: node.cluster, traceId: changeTraceId(node, transition) });
+    this.changes.journal.push({ cluster: node.cluster, traceId: changeTraceId(node, transition), ...entry });
     this.traces.push([node, transition]);
     this.unstored.set(report.name, this.changes);
   }

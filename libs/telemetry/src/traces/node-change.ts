@@ -49,9 +49,9 @@ const nodeAttributes = ({ cluster, name, uid }: NodeIdentity) => ({
 });
 
 const changeAttributes = (node: NodeIdentity, { key, commit }: Transition) => ({
-  ...nodeAttributes(node),
   'drover.resource': key,
   'drover.commit': commit,
+  ...nodeAttributes(node),
 });
 
 /** Whether this transition ends the node's change, at least until a retry. */
@@ -76,19 +76,19 @@ export function phaseSpans(node: NodeIdentity, transition: Transition): Finished
   const spans: FinishedSpan[] = [];
   if (isActivePhase(from))
     spans.push({
-      ...shared,
       name: from,
+      ...shared,
       id: spanOf(node, { at, phase: from, since }),
       start: since,
       attributes,
     });
   if (!isActivePhase(to))
     spans.push({
-      ...shared,
       name: to,
+      ...shared,
       id: spanOf(node, { at, phase: to, since: time }, message),
       start: time,
-      attributes: { ...attributes, 'drover.reason': reason, 'drover.message': message },
+      attributes: { 'drover.reason': reason, 'drover.message': message, ...attributes },
     });
   return spans;
 }
@@ -138,8 +138,8 @@ export function callSpan(
     start,
     end,
     attributes: {
-      ...nodeAttributes(node),
       'http.request.method': method,
+      ...nodeAttributes(node),
       'http.response.status_code': status || undefined,
       'url.path': path,
     },

@@ -24,8 +24,8 @@ function starting(resource: ResourceState, revision: Revision, start: Start): Ru
     slot?.mayCordon ? resource.in(next.with({ probe: undefined })) : resource,
     revision,
     {
-      ...commitIdOf(revision),
       key,
+      ...commitIdOf(revision),
       content: revision.content,
       demand,
       terms: {
@@ -47,7 +47,7 @@ export function beginChange(
   terms: Pick<StartTerms, 'slot' | 'mayNotEvict'>,
 ): Update {
   return advance(
-    starting(resource, revision, { ...terms, from: 'Pending', demand: resource.demand(revision) }),
+    starting(resource, revision, { from: 'Pending', demand: resource.demand(revision), ...terms }),
   );
 }
 

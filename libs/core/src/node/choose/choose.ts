@@ -35,5 +35,5 @@ export function chooseFor(head: QueueEntry): Choice {
       return { begin: { slot, mayNotEvict: outsideWindow && request.cordon } };
   }
   // A node whose pods cannot be listed asks for nothing, or the others could not be ranked either.
-  return { ...survey?.nextRound, request: request.unranked && next.input.fault ? undefined : request };
+  return { request: request.unranked && next.input.fault ? undefined : request, ...survey?.nextRound };
 }

@@ -95,5 +95,5 @@ export function mergeMetadata(next: NextState): Merged & { wakeAt?: number } {
   const isStale =
     HANDOVER_ANNOTATION in next.node.annotations && !next.node.unschedulable && !merged.next.cordoned;
   const changes = isStale ? new Map(merged.changes).set(HANDOVER_ID, undefined) : merged.changes;
-  return { ...merged, changes, wakeAt: earliest(...resources.map(taintsChangeAt)) };
+  return { wakeAt: earliest(...resources.map(taintsChangeAt)), ...merged, changes };
 }

@@ -99,8 +99,8 @@ export function reportOf(
   ];
   const taints = Object.keys(state.managed).filter((id) => id.startsWith('taint:'));
   return {
-    ...identityOf(node),
     seq: state.seq,
+    ...identityOf(node),
     isNew: stored.isNew,
     neverReady: stored.neverReady,
     claims: state.cordon?.placedByDrover ? ['cordon', ...taints] : taints,

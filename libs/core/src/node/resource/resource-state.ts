@@ -149,7 +149,7 @@ export class ResourceState {
   /** Records where the node stands with a commit. The observed state is kept. */
   withStatus(revision: Revision, status: RecordStatus): ResourceState {
     const specAt = this.isForeign(revision) ? this.appliedSpec?.at : undefined;
-    return this.withRecord({ ...commitIdOf(revision), ...status, specAt, observed: this.record?.observed });
+    return this.withRecord({ specAt, observed: this.record?.observed, ...commitIdOf(revision), ...status });
   }
 
   /** A kind can observe a node before it starts any commit. The record then only carries that. */

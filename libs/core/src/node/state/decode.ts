@@ -36,8 +36,8 @@ function decodePhase(stored: StoredChange): Phase {
 function decodeChange(stored: StoredChange): ActiveChange {
   const { key, content, demand = 'wanted', place, cordonedAt } = stored;
   return {
-    ...commitIdOf(stored),
     key,
+    ...commitIdOf(stored),
     content,
     demand,
     terms: {
@@ -81,10 +81,10 @@ function decodeStatus(stored: StoredRecord): RecordStatus {
 }
 
 const decodeRecord = (stored: StoredRecord): ChangeRecord => ({
-  ...commitIdOf(stored),
-  ...decodeStatus(stored),
   specAt: stored.specAt,
   observed: stored.facts,
+  ...commitIdOf(stored),
+  ...decodeStatus(stored),
 });
 
 export function decodeState(stored: StoredState): NodeState {

@@ -32,8 +32,8 @@ function encodePhase(phase: Phase): Partial<StoredChange> {
 function encodeChange(active: ActiveChange): StoredChange {
   const { key, content, demand, terms, progress, phase } = active;
   return {
-    ...commitIdOf(active),
     key,
+    ...commitIdOf(active),
     content,
     demand: demand === 'wanted' ? undefined : demand,
     phase: shownPhase(phase),
@@ -71,8 +71,8 @@ function encodeStatus(record: ChangeRecord): Partial<StoredRecord> {
 }
 
 const encodeRecord = (record: ChangeRecord): StoredRecord => ({
-  ...commitIdOf(record),
   phase: record.phase,
+  ...commitIdOf(record),
   touched: flag(record.touched),
   ...encodeStatus(record),
   specAt: record.specAt,
