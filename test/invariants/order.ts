@@ -25,9 +25,11 @@ function placeOf(commit: number, limits: RolloutLimits, { node, state }: Version
   const record = state.records?.[key];
   // Its order was judged when it began. The record no longer says whose place it took then.
   if (record?.at === limits.at && record.phase === 'Pending' && record.touched) return 0;
+  // A record that is Pending and untouched only carries observed state: the node has started nothing.
+  const started = record?.phase === 'Pending' && !record.touched ? undefined : record;
   const isBehindIt = (at: number) =>
     at <= (state.undone?.[key] ?? 0) ||
-    (record !== undefined && (at < record.at || (at === record.at && record.phase === 'Done')));
+    (started !== undefined && (at < started.at || (at === started.at && started.phase === 'Done')));
   return (
     inLine?.replaces.find(({ at, nodes }) => !isBehindIt(at) && selects(nodes, node.labels))?.commit ?? commit
   );
