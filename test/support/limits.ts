@@ -1,5 +1,5 @@
 import { clustersOf, type Fleet } from '#core';
-import { type Cluster, type Rollout, selects } from '#model';
+import { type Cluster, type Rollout, selectsCluster } from '#model';
 import type { InLine, Limits, RolloutLimits } from '../invariants/history.js';
 
 function takesTurns(fleet: Fleet, rollout: Rollout): boolean {
@@ -16,7 +16,7 @@ function isHeld(fleet: Fleet, cluster: Cluster, rollout: Rollout): boolean {
 }
 
 const reaches = (fleet: Fleet, cluster: Cluster, rollout: Rollout): boolean =>
-  selects(fleet.revision(rollout).spec.clusters, cluster.labels) ||
+  selectsCluster(fleet.revision(rollout).spec.clusters, cluster) ||
   cluster.keptCommits?.includes(rollout.commit) === true;
 
 function replacedBy(fleet: Fleet, cluster: Cluster, rollout: Rollout): InLine['replaces'] {

@@ -33,7 +33,7 @@ test.each([
   [`${HEAD}  clusters: all\n  nodes: {}`, 'f.yaml:6: spec.nodes: is empty; write "all" to select everything'],
   [
     `${REBOOT}  rollout: {settle: 60}`,
-    'f.yaml:7: spec.rollout.settle: must be a duration such as 90s or 1h30m',
+    'f.yaml:7: spec.rollout.settle: must be a duration such as 90s, 1h30m or 7d',
   ],
   [
     `${REBOOT}  rollout: {maxNodes: 0}`,

@@ -72,6 +72,8 @@ export function nodePatch(node: Node, write: NodeWrite): PatchOperation[] {
       );
   });
   if (reads.bootId) operations.push(test('/status/nodeInfo/bootID', node.bootId));
+  for (const field of reads.fields ?? [])
+    operations.push(test(`/status/nodeInfo/${field}`, node.info?.[field] ?? ''));
   if (reads.unschedulable) operations.push(test('/spec/unschedulable', node.unschedulable || null));
   if (write.unschedulable !== undefined)
     operations.push({ op: 'add', path: '/spec/unschedulable', value: write.unschedulable });

@@ -1,10 +1,13 @@
 import type { V1ContainerStatus, V1Node, V1Pod, V1PodDisruptionBudget } from '@kubernetes/client-node';
 import {
   type DisruptionBudget,
+  INFO_FIELDS,
   type LabelSelector,
   type Node,
+  type NodeInfo,
   type NodePool,
   type NodeTaint,
+  sharedInfo,
   taintId,
   type TaskPod,
   type Workload,
@@ -26,6 +29,13 @@ const words = (reason?: string, message?: string) => ({
   message: (message ?? '').slice(0, 8192),
 });
 
+function infoOf({ nodeInfo }: NonNullable<WireNode['status']>): NodeInfo {
+  const reported = INFO_FIELDS.flatMap((field) =>
+    nodeInfo?.[field] ? [[field, nodeInfo[field]] as const] : [],
+  );
+  return sharedInfo(Object.fromEntries(reported));
+}
+
 /** Keeps what Drover reads, which leaves out the bulk of a Node: its images and its managed fields. */
 export function trimNode({ metadata = {}, spec = {}, status = {} }: WireNode): Node {
   const { allocatable } = status;
@@ -45,7 +55,7 @@ export function trimNode({ metadata = {}, spec = {}, status = {} }: WireNode): N
       heartbeat: timeOf(condition.lastHeartbeatTime),
     })),
     bootId: status.nodeInfo?.bootID ?? '',
-    os: status.nodeInfo?.operatingSystem || undefined,
+    info: infoOf(status),
     allocatable: allocatable && { pods: allocatable.pods, cpu: allocatable.cpu, memory: allocatable.memory },
     volumes: (status.volumesAttached ?? []).map(({ name }) => name),
   };

@@ -25,7 +25,7 @@ const NodeShape = z.object({
   unschedulable: z.boolean(),
   conditions: listOf(z.object({ type: word, status: word }), MOST_IN_NODE),
   bootId: word,
-  os: word.optional(),
+  info: z.record(z.string(), word),
   allocatable: z.object({ pods: word.optional(), cpu: word.optional(), memory: word.optional() }).optional(),
   volumes: listOf(z.string()),
 });

@@ -16,20 +16,24 @@ export function fields<Shape extends z.ZodRawShape>(shape: Shape) {
   });
 }
 
-/** The longest duration accepted. Anything longer is a typing mistake. */
+/** Nothing waits longer than this, so a longer duration is a typing mistake. */
 const YEAR = 365 * 24 * 3_600_000;
-const DURATION = 'must be a duration such as 90s or 1h30m';
+const DURATION = 'must be a duration such as 90s, 1h30m or 7d';
 
 /** Rounded, because deadlines are stored as whole numbers. Remembered, because every decision asks for the same few. */
 export const millis = memoize((duration: string): number => Math.round(parseDuration(duration) ?? 0), {
   cache: new QuickLRU({ maxSize: 100 }),
 });
 
-export const Duration = z
+const AnyDuration = z
   .string(DURATION)
   .max(40)
-  .regex(/^(0|(\d+(\.\d+)?(ms|s|m|h))+)$/, { error: DURATION, abort: true })
-  .refine((text) => millis(text) <= YEAR, 'must be a year or less');
+  .regex(/^(0|(\d+(\.\d+)?(ms|s|m|h|d))+)$/, { error: DURATION, abort: true });
+
+export const Duration = AnyDuration.refine((text) => millis(text) <= YEAR, 'must be a year or less');
+
+/** For how old something is, which can rightly be more than a year. */
+export const Age = AnyDuration.refine((text) => millis(text) <= 50 * YEAR, 'must be 50 years or less');
 
 export const PositiveDuration = Duration.refine((text) => millis(text) > 0, 'must be longer than 0s');
 

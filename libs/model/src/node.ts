@@ -1,4 +1,5 @@
 import type { Labels } from './fields.js';
+import type { InfoField, NodeInfo } from './node-fields.js';
 import { type LabelSelector, selects } from './selector.js';
 
 export const STATE_ANNOTATION = 'drover.dev/state';
@@ -39,8 +40,7 @@ export interface Node {
   unschedulable: boolean;
   conditions: NodeCondition[];
   bootId: string;
-  /** As the kubelet reports it, such as `linux`. */
-  os?: string;
+  info?: NodeInfo;
   /** What its pods may request in all, as Kubernetes quantities. */
   allocatable?: { pods?: string; cpu?: string; memory?: string };
   /** The names of the volumes that are attached to it. */
@@ -57,7 +57,13 @@ export interface NodeWrite {
   /** By `key:effect`; `null` removes the taint. */
   taints: Record<string, NodeTaint | null>;
   unschedulable?: boolean;
-  reads: { labels: string[]; conditions: string[]; bootId: boolean; unschedulable: boolean };
+  reads: {
+    labels: string[];
+    fields?: InfoField[];
+    conditions: string[];
+    bootId: boolean;
+    unschedulable: boolean;
+  };
 }
 
 /** What Drover reads of one of its own pods. */

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { calendarFields } from './calendar.js';
 import { Count, fields, Key, Labels, Name } from './fields.js';
 import { InlineRollout } from './policy.js';
-import { Selector } from './selector.js';
+import { NodeSelector, Selector } from './selector.js';
 
 export const API_VERSION = 'drover.dev/v1';
 
@@ -24,7 +24,9 @@ export type Resource = z.infer<typeof Resource>;
 /** The fields shared by every kind that changes nodes. */
 export const changeFields = {
   clusters: Selector.describe('The clusters to change: a label selector, or `all`.'),
-  nodes: Selector.describe('The nodes to change: a label selector, or `all`.'),
+  nodes: NodeSelector.describe(
+    'The nodes to change: a label selector, perhaps with `matchFields`, or `all`.',
+  ),
   priority: z.int().min(0).default(200).describe('On one node, a lower number goes first.'),
   rollout: z
     .union([Name, InlineRollout], 'must be a rollout block, or the name of a RolloutPolicy')

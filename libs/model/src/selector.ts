@@ -1,6 +1,8 @@
+import { omit } from 'es-toolkit';
 import { z } from 'zod';
 import { DroverError } from './errors.js';
 import { fields, Key, Labels, LabelValue, own } from './fields.js';
+import { type FieldRequirement, FieldRequirements, type HasFields, matchesField } from './node-fields.js';
 
 const Requirement = fields({
   key: Key,
@@ -40,6 +42,26 @@ export const Selector = z.union(
 );
 export type Selector = z.infer<typeof Selector>;
 
+/** Selects nodes by their labels and their fields. A node must match both. */
+export const NodeSelector = z.union(
+  [
+    z.literal('all'),
+    fields({
+      ...LabelSelector.shape,
+      matchFields: FieldRequirements.optional().describe('For host work, these choose only who starts.'),
+    }).refine((selector) => requirements(selector).length > 0 || Boolean(selector.matchFields?.length), {
+      error: 'is empty; write "all" to select everything',
+      when: ({ issues }) => issues.length === 0,
+    }),
+  ],
+  'must be a label selector, or the word "all"',
+);
+export type NodeSelector = z.infer<typeof NodeSelector>;
+
+export const fieldRequirements = (selector: NodeSelector): readonly FieldRequirement[] =>
+  (selector === 'all' ? undefined : selector.matchFields) ?? [];
+
+/** Looks at labels only. For a node, see `selectsNode`. */
 export function selects(selector: Selector, labels: Readonly<Labels>): boolean {
   return requirements(selector).every(({ key, operator, values = [] }) => {
     const value = own(labels, key);
@@ -48,6 +70,29 @@ export function selects(selector: Selector, labels: Readonly<Labels>): boolean {
     return (value !== undefined && values.includes(value)) === (operator === 'In');
   });
 }
+
+export const selectsNode = (
+  selector: NodeSelector,
+  node: HasFields & { labels: Labels },
+  now: number,
+): boolean =>
+  selects(selector, node.labels) &&
+  fieldRequirements(selector).every((each) => matchesField(each, node, now));
+
+/** Leaves out the fields that change by themselves, or through work on the host. */
+export const selectsLabelsAndName = (selector: NodeSelector, node: HasFields & { labels: Labels }): boolean =>
+  selects(selector, node.labels) &&
+  fieldRequirements(selector).every((each) => each.key !== 'name' || matchesField(each, node, 0));
+
+/** Every cluster has this label, with its own name as the value. It is not stored. */
+export const CLUSTER_NAME_LABEL = 'drover.dev/name';
+
+export const selectsCluster = (
+  selector: Selector,
+  { name, labels }: { name: string; labels: Labels },
+): boolean =>
+  selector === 'all' ||
+  selects(selector, { [CLUSTER_NAME_LABEL]: name, ...omit(labels, [CLUSTER_NAME_LABEL]) });
 
 function parseRequirement(term: string): unknown {
   const [, setKey, word, list = ''] = /^(\S+)\s+(in|notin)\s*\((.+)\)$/.exec(term) ?? [];

@@ -20,7 +20,7 @@ function twoNodes() {
 
 describe('a Node that shows it cannot take the work', () => {
   test.each<[string, Partial<Node>, string]>([
-    ['runs Windows', { os: 'windows' }, 'does not run Linux'],
+    ['runs Windows', { info: { operatingSystem: 'windows' } }, 'does not run Linux'],
     ['is labelled as Windows', { labels: { 'kubernetes.io/os': 'windows' } }, 'does not run Linux'],
     ['is on Fargate', { labels: { 'eks.amazonaws.com/compute-type': 'fargate' } }, 'virtual node'],
     ['is a virtual kubelet', { labels: { type: 'virtual-kubelet' } }, 'virtual node'],

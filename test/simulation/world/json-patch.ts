@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { type Node, type NodeTaint, own, taintId } from '#model';
+import { INFO_FIELDS, type Node, type NodeTaint, own, taintId } from '#model';
 import type { PatchOperation } from '../../../libs/kube/src/node-patch.js';
 
 type Container = Record<string, unknown>;
@@ -7,6 +7,8 @@ type Container = Record<string, unknown>;
 const unlessEmpty = <Value extends object>(value: Value) =>
   Object.keys(value).length > 0 ? value : undefined;
 const isContainer = (value: unknown): value is Container => typeof value === 'object' && value !== null;
+
+const NO_INFO = Object.fromEntries(INFO_FIELDS.map((field) => [field, '']));
 
 /** The node as the API server holds it, where what is empty or false is absent. */
 const documentOf = (node: Node) => ({
@@ -16,7 +18,7 @@ const documentOf = (node: Node) => ({
     annotations: unlessEmpty({ ...node.annotations }),
   },
   spec: { taints: unlessEmpty([...node.taints]), unschedulable: node.unschedulable || undefined },
-  status: { conditions: node.conditions, nodeInfo: { bootID: node.bootId } },
+  status: { conditions: node.conditions, nodeInfo: { bootID: node.bootId, ...NO_INFO, ...node.info } },
 });
 
 /** As in Kubernetes, a test against `null` holds for an absent key, but not under an absent parent. */

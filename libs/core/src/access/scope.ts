@@ -7,6 +7,7 @@ import {
   type Rollout,
   type Selector,
   selects,
+  selectsCluster,
 } from '#model';
 import type { Fleet } from '../fleet/fleet.js';
 
@@ -38,8 +39,8 @@ export class Scope {
     return this.selectors.includes('all');
   }
 
-  has({ labels = {} }: { labels?: Labels }): boolean {
-    return this.selectors.some((selector) => selects(selector, labels));
+  has(cluster: { name: string; labels: Labels }): boolean {
+    return this.selectors.some((selector) => selectsCluster(selector, cluster));
   }
 
   covers(selector: Selector): boolean {

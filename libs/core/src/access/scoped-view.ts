@@ -5,7 +5,7 @@ import {
   keyOf,
   type RoleBinding,
   type Rollout,
-  selects,
+  selectsCluster,
 } from '#model';
 import { Fleet, specOf } from '../fleet/fleet.js';
 import { DROVER, type Transaction } from '../fleet/transaction.js';
@@ -49,7 +49,9 @@ export class ScopedView {
       if (resource.kind === 'Cluster') return clusters.has(resource.metadata.name);
       if (!kinds.has(resource.kind)) return resource.kind === 'RolloutPolicy';
       const selector = specOf(resource).clusters;
-      return scope.covers(selector) || [...clusters.values()].some(({ labels }) => selects(selector, labels));
+      return (
+        scope.covers(selector) || [...clusters.values()].some((cluster) => selectsCluster(selector, cluster))
+      );
     };
     // A cluster that has been relabelled out of a resource's selector may still have its work to undo or skip.
     const reached = (rollout: Rollout) => Object.keys(rollout.clusters).some((name) => clusters.has(name));

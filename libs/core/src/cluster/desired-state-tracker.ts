@@ -1,4 +1,4 @@
-import { type Cluster, type Node, selects } from '#model';
+import { type Cluster, type Node, selectsCluster } from '#model';
 import type { Fleet } from '../fleet/fleet.js';
 import { progressIn } from '../rollout/waves.js';
 import { type DesiredState, desiredStateOf, fingerprintOf } from './desired-state.js';
@@ -15,7 +15,7 @@ function reaches(fleet: Fleet, key: string, cluster: Cluster): boolean {
     .some(
       (rollout) =>
         progressIn(rollout, cluster.name).state !== 'unreleased' ||
-        fleet.clusterSelectors(rollout).some((selector) => selects(selector, cluster.labels)),
+        fleet.clusterSelectors(rollout).some((selector) => selectsCluster(selector, cluster)),
     );
 }
 

@@ -5,7 +5,7 @@ import {
   type ClusterProgress,
   own,
   type Rollout,
-  selects,
+  selectsCluster,
 } from '#model';
 import { type Fleet, type Revision, takesEffectAtOnce } from '../fleet/fleet.js';
 import type { Policy } from '../fleet/policy.js';
@@ -157,12 +157,12 @@ function historyOf(fleet: Fleet, cluster: Cluster, key: string): History {
   const lineage = fleet.lineage(key);
   const commitsWhere = (test: (rollout: Rollout) => unknown) =>
     lineage.filter(test).map(({ commit }) => commit);
-  const selectsCluster = (rollout: Rollout) =>
-    selects(fleet.revision(rollout).spec.clusters, cluster.labels) ||
+  const reaches = (rollout: Rollout) =>
+    selectsCluster(fleet.revision(rollout).spec.clusters, cluster) ||
     cluster.keptCommits?.includes(rollout.commit);
   return {
     revisions: lineage.map((rollout) => fleet.revision(rollout)),
-    reaching: commitsWhere(selectsCluster),
+    reaching: commitsWhere(reaches),
     aborted: commitsWhere(({ state }) => state === 'aborted'),
     foreign: commitsWhere((rollout) => isForeign(fleet, rollout, cluster)),
   };

@@ -1,4 +1,4 @@
-import { type ChangeSpec, type Cluster, type Rollout, selects } from '#model';
+import { type ChangeSpec, type Cluster, type Rollout, selectsCluster } from '#model';
 import type { Fleet } from '../fleet/fleet.js';
 import { progressIn } from '../rollout/waves.js';
 
@@ -8,8 +8,8 @@ import { progressIn } from '../rollout/waves.js';
  * cluster: they say that the resource is gone, and nothing else of theirs may be used.
  */
 
-const actsIn = (fleet: Fleet, rollout: Rollout, { labels }: Cluster): boolean =>
-  fleet.clusterSelectors(rollout).some((selector) => selects(selector, labels));
+const actsIn = (fleet: Fleet, rollout: Rollout, cluster: Cluster): boolean =>
+  fleet.clusterSelectors(rollout).some((selector) => selectsCluster(selector, cluster));
 
 const wasReleasedTo = (rollout: Rollout, { name }: Cluster): boolean =>
   progressIn(rollout, name).state !== 'unreleased';

@@ -1,4 +1,4 @@
-import { type Cluster, selects } from '#model';
+import { type Cluster, selectsCluster } from '#model';
 import type { Fleet } from '../fleet/fleet.js';
 import type { ClusterReports } from '../rollout/waves.js';
 
@@ -68,7 +68,7 @@ export class ResourceUsage {
     const isConcerned = ({ cluster }: Seen) =>
       usage.clusters.has(cluster) ||
       reached.has(cluster.name) ||
-      selectors.some((selector) => selects(selector, cluster.labels));
+      selectors.some((selector) => selectsCluster(selector, cluster));
     return { ...usage, seenAt: this.seen.find(isConcerned)?.seenAt ?? this.now };
   }
 }

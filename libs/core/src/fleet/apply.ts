@@ -6,7 +6,7 @@ import {
   keyOf,
   ownerOf,
   type Resource,
-  selects,
+  selectsCluster,
 } from '#model';
 import { authorizeAhead } from '../access/authorize.js';
 import { seenBy } from '../access/scoped-view.js';
@@ -169,7 +169,7 @@ export function apply(
   const { fleet } = transaction;
   for (const resource of resources.filter(({ kind }) => fleet.kinds.has(kind))) {
     requirePolicy(fleet, resource);
-    if (!fleet.clusters.some(({ labels }) => selects(specOf(resource).clusters, labels))) {
+    if (!fleet.clusters.some((cluster) => selectsCluster(specOf(resource).clusters, cluster))) {
       warnings.push(`${keyOf(resource)} selects no registered cluster.`);
     }
   }

@@ -1,4 +1,4 @@
-import { type Cluster, DroverError, type Rollout, selects } from '#model';
+import { type Cluster, CLUSTER_NAME_LABEL, DroverError, type Rollout, selectsCluster } from '#model';
 import { Scope } from '../access/scope.js';
 import { placement, progressIn, wavesOf } from '../rollout/waves.js';
 import type { Fleet } from './fleet.js';
@@ -11,7 +11,7 @@ function hostWork(fleet: Fleet, cluster: Cluster): Map<string, string> {
     for (const rollout of fleet.followed(key)) {
       const { kind, spec, action } = fleet.revision(rollout);
       const over = rollout.state === 'aborted' || action === 'delete';
-      if (!kind.work || over || !selects(spec.clusters, cluster.labels)) continue;
+      if (!kind.work || over || !selectsCluster(spec.clusters, cluster)) continue;
       if (kind.work.irreversible && !fleet.live(key)) continue;
       const when =
         rollout.state === 'ended'
@@ -27,7 +27,7 @@ function hostWork(fleet: Fleet, cluster: Cluster): Map<string, string> {
 function unselecting(fleet: Fleet, before: Cluster, after: Cluster): Rollout[] {
   return [...fleet.lineages.values()].flat().filter((rollout) => {
     const { clusters } = fleet.revision(rollout).spec;
-    return selects(clusters, before.labels) && !selects(clusters, after.labels);
+    return selectsCluster(clusters, before) && !selectsCluster(clusters, after);
   });
 }
 
@@ -53,6 +53,12 @@ function undone(fleet: Fleet, cluster: string, rollouts: readonly Rollout[]): st
 export function putCluster(transaction: Transaction, cluster: Cluster): string[] {
   const { fleet } = transaction;
   const before = fleet.state.clusters.get(cluster.name);
+  const named = cluster.labels[CLUSTER_NAME_LABEL];
+  if (named !== undefined && named !== cluster.name && named !== before?.labels[CLUSTER_NAME_LABEL])
+    throw new DroverError(
+      'invalid',
+      `The label ${CLUSTER_NAME_LABEL} cannot be set: every cluster has it, with its own name as the value.`,
+    );
   const twin = fleet.clusters.find(({ uid, name }) => uid === cluster.uid && name !== cluster.name);
   if (twin) {
     const name = Scope.of(transaction.actor.permits, 'viewer').has(twin)

@@ -49,13 +49,14 @@ function decideWith(stored: NextState, moveChanges: (next: NextState) => Progres
 
   const intent = intentOf(stored.state.active);
   const neededPod = intent && podName(intent);
+  const selectionChanges = Array.from(next.selections.values(), ({ changesAt }) => changesAt);
   const decision = {
     write: planned?.write,
     needsFreshRead: merged.addsTaintForStaleCondition || next.transitions.some(({ to }) => to === 'Degraded'),
     urgent: merged.movesReadinessTaint,
     ...progressed.effects,
     podsToDelete: stored.input.pods.filter(({ name, deleting }) => name !== neededPod && !deleting),
-    wakeAt: earliest(progressed.wakeAt, merged.wakeAt, next.newUntil),
+    wakeAt: earliest(progressed.wakeAt, merged.wakeAt, next.newUntil, ...selectionChanges),
     report,
     transitions: stored.state.lastTransitions,
   };

@@ -12,7 +12,9 @@ const isVirtual = ({ labels, taints }: Node) =>
 /** Why no task pod could ever run on the node, if none could. */
 export function whyNoTasks(node: Node): string | undefined {
   if (isVirtual(node)) return 'It is a virtual node, with no host to work on.';
-  const isLinux = [node.os, node.labels['kubernetes.io/os']].every((os = 'linux') => os === 'linux');
+  const isLinux = [node.info?.operatingSystem, node.labels['kubernetes.io/os']].every(
+    (os = 'linux') => os === 'linux',
+  );
   return isLinux ? undefined : 'It does not run Linux, which task pods need.';
 }
 

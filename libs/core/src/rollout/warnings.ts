@@ -1,10 +1,10 @@
-import { type Rollout, selects } from '#model';
+import { type Rollout, selectsCluster } from '#model';
 import type { Fleet } from '../fleet/fleet.js';
 import { listed, plural } from '../words.js';
 import { type ClusterReports, clustersOf, progressIn, unreachable } from './waves.js';
 
 export const noNodeWarning = (key: string, clusters: readonly string[]): string =>
-  `${key} selects no node in ${listed(clusters, clusters.length)}. Check its "nodes" against the nodes' labels.`;
+  `${key} selects no node in ${listed(clusters, clusters.length)}. Check its "nodes" against the nodes' labels and fields.`;
 
 /** Whether the commit's `nodes` matches anything, as far as the clusters that can be reached have said. */
 export function nodeMatch(
@@ -15,7 +15,9 @@ export function nodeMatch(
 ): { known: boolean; warning?: string } {
   const { spec, action } = fleet.revision(rollout);
   const clusters = fleet.clusters
-    .filter(({ name, labels }) => selects(spec.clusters, labels) && !unreachable(reports.get(name), now))
+    .filter(
+      (cluster) => selectsCluster(spec.clusters, cluster) && !unreachable(reports.get(cluster.name), now),
+    )
     .map(({ name }) => name);
   const counts = clusters.map((name) => reports.get(name)?.rollouts[rollout.commit]?.selected);
   const inForce = action !== 'delete' && rollout.state !== 'aborted';

@@ -7,7 +7,7 @@ import {
   own,
   type Rollout,
   type RolloutSummary,
-  selects,
+  selectsCluster,
   type WaveProgress,
 } from '#model';
 import { type Fleet, takesEffectAtOnce } from '../fleet/fleet.js';
@@ -28,7 +28,7 @@ const lastWaveName = (policy: Policy) => (policy.waves.length > 0 ? LAST_WAVE : 
 
 /** The wave that a cluster's labels put it in. */
 export const placement = (policy: Policy, cluster: Cluster): string =>
-  policy.waves.find((wave) => selects(wave.clusters, cluster.labels))?.name ?? lastWaveName(policy);
+  policy.waves.find((wave) => selectsCluster(wave.clusters, cluster))?.name ?? lastWaveName(policy);
 
 export const progressIn = (rollout: Rollout, cluster: string): ClusterProgress =>
   own(rollout.clusters, cluster) ?? { state: 'unreleased', turn: 0 };
@@ -36,7 +36,7 @@ export const progressIn = (rollout: Rollout, cluster: string): ClusterProgress =
 /** The clusters that a rollout selects, and those where it must undo what commits before it did. */
 export function clustersOf(fleet: Fleet, rollout: Rollout): Cluster[] {
   const selectors = fleet.clusterSelectors(rollout);
-  return fleet.clusters.filter(({ labels }) => selectors.some((selector) => selects(selector, labels)));
+  return fleet.clusters.filter((cluster) => selectors.some((selector) => selectsCluster(selector, cluster)));
 }
 
 /** The rollout's waves, in order, with their clusters as they are labelled now. */

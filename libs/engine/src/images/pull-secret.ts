@@ -1,6 +1,13 @@
 import { z } from 'zod';
 import type { Fleet } from '#core';
-import { DroverError, messageOf, readJson, type SecretReference, type Selector, selects } from '#model';
+import {
+  DroverError,
+  messageOf,
+  readJson,
+  type SecretReference,
+  type Selector,
+  selectsCluster,
+} from '#model';
 import type { Connector } from '../connector.js';
 import { readSecret } from '../task-secret.js';
 
@@ -64,7 +71,7 @@ export async function readPullSecret(
 ): Promise<Logins> {
   const name = `the pull secret ${secret.namespace}/${secret.name}`;
   const causes: string[] = [];
-  const selected = fleet.clusters.filter(({ labels }) => selects(clusters, labels));
+  const selected = fleet.clusters.filter((cluster) => selectsCluster(clusters, cluster));
   for (const cluster of selected.slice(0, CLUSTERS_ASKED)) {
     try {
       const data = await connector.visit(cluster.name, connector.contextOf(fleet, cluster), (api) =>

@@ -40,10 +40,15 @@ export class ClusterView {
       {
         health,
         compare: (node, before) =>
-          // With its last known labels, a malformed node stays in the status of the rollouts that selected it.
+          // With its last known labels and fields, a malformed node stays in the status of the rollouts that selected it.
           node.malformed === undefined
             ? withHeartbeatsSeen(node, before, clock.now(), this.isWatching)
-            : { ...node, labels: { ...before?.labels, ...node.labels }, createdAt: before?.createdAt ?? 0 },
+            : {
+                ...node,
+                labels: { ...before?.labels, ...node.labels },
+                info: before?.info,
+                createdAt: before?.createdAt ?? 0,
+              },
         changed: (name) => events.changed(name),
         verify: () => requireIdentity(api, cluster),
       },

@@ -19,7 +19,7 @@ import {
   DroverError,
   type Plan,
   resourceKey,
-  selects,
+  selectsCluster,
 } from '#model';
 import { clock } from '#store';
 import type { Connector } from '../connector.js';
@@ -106,7 +106,7 @@ export async function forecastFor(
     return (
       fleet.live(key) &&
       rollout.state !== 'aborted' &&
-      selects(fleet.revision(rollout).spec.clusters, cluster.labels)
+      selectsCluster(fleet.revision(rollout).spec.clusters, cluster)
     );
   });
   return Object.fromEntries(await planIn(api, preflight, fleet, cluster, keys));

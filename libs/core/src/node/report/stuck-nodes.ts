@@ -3,7 +3,7 @@ import {
   isActivePhase,
   messageOf,
   type NodeReport,
-  selects,
+  selectsNode,
   STATE_ANNOTATION,
   TAINT_POOL,
 } from '#model';
@@ -53,12 +53,12 @@ export function unreadableReport(input: NodeInput, asBlank: NodeReport): NodeRep
   return { ...excusedReport(input, asBlank.standings, 'UnreadableState', message), isNew: asBlank.isNew };
 }
 
-/** Nothing that might throw again is asked, so the node is excused from every rollout whose `nodes` matches its labels. */
+/** Nothing that might throw again is asked, so the node is excused from every rollout whose `nodes` matches it. */
 export function undecidableReport(input: NodeInput, error: unknown): NodeReport {
   const commits = [...input.desired.resources.values()].flatMap(({ key, reaching, current }) => {
     const { commit, action, spec } = current.revision;
     const applies =
-      reaching.includes(commit) && action !== 'delete' && selects(spec.nodes, input.node.labels);
+      reaching.includes(commit) && action !== 'delete' && selectsNode(spec.nodes, input.node, input.now);
     return applies ? [{ key, commit, member: current.released }] : [];
   });
   const message = `Drover failed to work out its next step, and leaves it alone: ${messageOf(error).slice(0, 200)}`;

@@ -1,7 +1,17 @@
-import { IGNORE_LABEL, own, selects } from '#model';
+import {
+  ageChanges,
+  fieldRequirements,
+  IGNORE_LABEL,
+  matchesField,
+  own,
+  selects,
+  selectsLabelsAndName,
+  selectsNode,
+} from '#model';
 import type { DesiredResource } from '../../cluster/desired-state.js';
 import type { Revision } from '../../fleet/fleet.js';
 import { isQueued, type Kind } from '../../kind/kind.js';
+import { earliest } from '../effects.js';
 import type { NodeInput } from '../input.js';
 import type { NodeState } from '../state/node-state.js';
 import { lastVerified } from '../trust/verified.js';
@@ -38,11 +48,38 @@ export class Selection {
     return revision.action !== 'delete' && this.selectedBy(revision);
   }
 
-  private evaluate({ commit, spec: { nodes } }: Revision): boolean {
+  private evaluate(revision: Revision): boolean {
     const { input, stored, desired } = this;
-    if (input.desired.cluster.leaving || !desired.reaching.includes(commit)) return false;
-    if (!desired.kind.metadata) return selects(nodes, input.node.labels);
-    return selectableLabels(input, stored, desired.key, nodes).some((labels) => selects(nodes, labels));
+    const { node, now } = input;
+    const { nodes } = revision.spec;
+    if (input.desired.cluster.leaving || !desired.reaching.includes(revision.commit)) return false;
+    if (desired.kind.work && this.hasStarted(revision)) return selectsLabelsAndName(nodes, node);
+    if (!desired.kind.metadata) return selectsNode(nodes, node, now);
+    return (
+      fieldRequirements(nodes).every((each) => matchesField(each, node, now)) &&
+      selectableLabels(input, stored, desired.key, nodes).some((labels) => selects(nodes, labels))
+    );
+  }
+
+  /**
+   * Host work may change the very kernel or version that it selects by, so fields choose only who starts. A node that an
+   * earlier commit left half changed counts as started too, so that the corrected commit reaches it.
+   */
+  private hasStarted({ at }: Revision): boolean {
+    const record = own(this.stored.records, this.desired.key);
+    if (!record || record.at > at) return false;
+    if (record.at === at) return record.touched || record.phase !== 'Pending';
+    return record.touched && record.phase !== 'Done';
+  }
+
+  /** When the node's age may next change one of the answers that were given so far. */
+  get changesAt(): number | undefined {
+    const { node, now } = this.input;
+    let first: number | undefined;
+    for (const { spec } of this.answers.keys())
+      for (const each of fieldRequirements(spec.nodes))
+        first = earliest(first, ...ageChanges(each, node, now));
+    return first;
   }
 
   /** Whether Drover can have started the commit made at this time on the node. A kubelet could falsely record that it did. */

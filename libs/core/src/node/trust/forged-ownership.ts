@@ -1,5 +1,5 @@
 import { omit } from 'es-toolkit';
-import { type NodeReport, own, selects, STATE_ANNOTATION } from '#model';
+import { type NodeReport, own, selectsLabelsAndName, STATE_ANNOTATION } from '#model';
 import type { Revision } from '../../fleet/fleet.js';
 import type { NodeInput } from '../input.js';
 import { commitsNaming, isRestricted, splitId, valueOf } from '../metadata/ids.js';
@@ -19,7 +19,7 @@ function couldOwn(input: NodeInput, state: NodeState, owner: string, id: string)
 /** A readiness taint is adopted wherever it is found, so it has no value to restore. */
 function isAdopted(input: NodeInput, id: string, { owners, original }: Ownership): boolean {
   const adopts = ({ kind, spec }: Revision) =>
-    kind.taints !== undefined && selects(spec.nodes, input.node.labels);
+    kind.taints !== undefined && selectsLabelsAndName(spec.nodes, input.node);
   return original === undefined && owners.some((owner) => commitsNaming(input, owner, id).some(adopts));
 }
 

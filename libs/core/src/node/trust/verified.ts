@@ -1,4 +1,4 @@
-import { type NodeReport, own, selects } from '#model';
+import { type NodeReport, own, selectsLabelsAndName } from '#model';
 import type { NodeInput } from '../input.js';
 import { commitsNaming, isRestricted, labelId, taintIdOf, valueOf } from '../metadata/ids.js';
 import type { NodeState, Ownership } from '../state/node-state.js';
@@ -32,7 +32,7 @@ export function isExplained(input: NodeInput, id: string, { owners, original }: 
   const verified = lastVerified(input);
   if (!verified || verified.claimed.includes(id)) return true;
   const commits = owners.flatMap((owner) => commitsNaming(input, owner, id));
-  if (commits.some(({ spec }) => selects(spec.nodes, input.node.labels))) return true;
+  if (commits.some(({ spec }) => selectsLabelsAndName(spec.nodes, input.node))) return true;
   // Ownership and value changed together, which a kubelet cannot do: the store has lost the report of that write.
   return valueOf(input.node, id) !== original && !verified.unexplained?.includes(id);
 }

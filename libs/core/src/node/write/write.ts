@@ -1,4 +1,12 @@
-import { IGNORE_LABEL, type NodeWrite, requirements, STATE_ANNOTATION } from '#model';
+import {
+  fieldRequirements,
+  IGNORE_LABEL,
+  INFO_FIELDS,
+  type NodeSelector,
+  type NodeWrite,
+  requirements,
+  STATE_ANNOTATION,
+} from '#model';
 import { same } from '../../digest.js';
 import { isQueued } from '../../kind/kind.js';
 import { asPatch, type MetadataValues } from '../metadata/changes.js';
@@ -16,12 +24,14 @@ export interface PlannedWrite {
   changed: ReadonlySet<string>;
 }
 
+function selectorsReadFor(resource: ResourceState): NodeSelector[] {
+  const commits = [resource.startedCommit, commitInForce(resource), resource.desired.current.revision];
+  return commits.flatMap((revision) => revision?.spec.nodes ?? []);
+}
+
 function labelsReadFor(resource: ResourceState): string[] {
-  const { startedCommit, desired, kind } = resource;
-  const selectors = [startedCommit, commitInForce(resource), desired.current.revision].flatMap((revision) =>
-    revision ? requirements(revision.spec.nodes) : [],
-  );
-  return [IGNORE_LABEL, ...selectors.map(({ key }) => key), ...(kind.adoption?.ignoreLabels ?? [])];
+  const selectedBy = selectorsReadFor(resource).flatMap(requirements);
+  return [IGNORE_LABEL, ...selectedBy.map(({ key }) => key), ...(resource.kind.adoption?.ignoreLabels ?? [])];
 }
 
 function conditionsReadFor(resource: ResourceState): string[] {
@@ -40,8 +50,10 @@ function readsOf(next: NextState, changes: MetadataValues, changed: ReadonlySet<
   // Any write vouches for a claim on the cordon, which someone else's uncordon would have ended.
   const claimsCordon = (next.stored.cordon ?? next.state.cordon) !== undefined;
   const changesCordon = next.cordoned !== next.node.unschedulable || changes.has(HANDOVER_ID);
+  const fields = resources.flatMap(selectorsReadFor).flatMap(fieldRequirements);
   return {
     labels: [...new Set(resources.flatMap(labelsReadFor))],
+    fields: INFO_FIELDS.filter((field) => fields.some(({ key }) => key === field)),
     conditions: [...new Set(resources.flatMap(conditionsReadFor))],
     bootId: worksOnHost,
     unschedulable: worksOnHost || claimsCordon || changesCordon,
