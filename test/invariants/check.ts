@@ -1,7 +1,13 @@
 import { contentStaysInItsClusters, nodesBorrowNoPower } from './authority.js';
 import { haltsHold, maxNodesHolds, maxUnavailableHolds } from './budgets.js';
 import type { History } from './history.js';
-import { intentComesFirst, probeComesFirst, rebootsAreNotRepeated, rebootsAreSafe } from './host-work.js';
+import {
+  intentComesFirst,
+  probeComesFirst,
+  rebootsAreNotRepeated,
+  rebootsAreSafe,
+  scriptsAreNotRepeated,
+} from './host-work.js';
 import { changesKeepTheirOrder } from './order.js';
 import { cordonsAreOwned, marksAreOwned } from './ownership.js';
 import { commitsOnlyAdvance, transitionsAreRecorded, writesFollowEachOther } from './records.js';
@@ -17,6 +23,7 @@ const rules = {
   probeComesFirst,
   rebootsAreNotRepeated,
   rebootsAreSafe,
+  scriptsAreNotRepeated,
   maxNodesHolds,
   maxUnavailableHolds,
   haltsHold,
@@ -35,7 +42,7 @@ export interface Violation {
   message: string;
 }
 
-/** Checks one cluster's history against the invariants. It takes only types and label selectors from Drover. */
+/** Checks one cluster's history against the invariants. It takes only types and selectors from Drover. */
 export function violationsIn(history: History, notice = NOTICE): Violation[] {
   const violations: Violation[] = [];
   const replay = new Replay(notice);

@@ -1,4 +1,4 @@
-import type { Count, Node, Selector } from '#model';
+import type { Count, Node, NodeSelector } from '#model';
 
 /** A pod as far as the checker cares: one of Drover's tasks, or a workload that a drain must move. */
 export interface RecordedPod {
@@ -38,9 +38,9 @@ export interface RolloutLimits {
 export interface InLine {
   priority: number;
   /** The earlier commits of its resource that select this cluster and were not aborted, oldest first. */
-  replaces: { commit: number; at: number; nodes: Selector }[];
+  replaces: { commit: number; at: number; nodes: NodeSelector }[];
   releasedAt: number;
-  nodes: Selector;
+  nodes: NodeSelector;
   skipped: 'all' | string[];
 }
 

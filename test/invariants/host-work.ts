@@ -5,15 +5,17 @@ import type { Rule } from './replay.js';
 /** The intent is on the node before its pod exists, and a host changes only under an intent, and once. */
 export const intentComesFirst: Rule = (replay, complain) => {
   const intents = new Map<string, StoredChange>();
+  const verifications = new Set<string>();
   const rebooted = new Set<string>();
   return {
     event(event) {
-      const active = event.type === 'node' ? replay.named(event.node.name)?.state.active : undefined;
+      const { active, verification } = (event.type === 'node' && replay.named(event.node.name)?.state) || {};
       if (active?.intent) intents.set(active.intent.id, active);
+      if (verification) verifications.add(verification.id);
       if (
         event.type === 'pod' &&
         event.pod.task &&
-        ![...intents.keys()].some((id) => event.pod.name.includes(id))
+        ![...intents.keys(), ...verifications].some((id) => event.pod.name.includes(id))
       )
         complain(event.pod.node, `was given the pod ${event.pod.name} before its intent`);
       if (event.type !== 'host') return;
@@ -47,6 +49,30 @@ export const rebootsAreNotRepeated: Rule = (replay, complain) => {
       if (last?.at === change.at || last?.content === change.content)
         complain(event.node, `was rebooted again for ${change.key}`);
       served.set(id, { at: change.at, content: change.content });
+    },
+  };
+};
+
+/** A node that has finished a NodeTask does not run the same content again, unless it has failed or run another since. */
+export const scriptsAreNotRepeated: Rule = (_replay, complain) => {
+  /** By node and resource: the step that ran last, whose name has the hash of the content. */
+  const last = new Map<string, { step: string; finished: boolean }>();
+  return {
+    write({ before, after: { node, state } }) {
+      const { key: activeKey = '', intent } = state.active ?? {};
+      const isNew = intent?.id !== before.state.active?.intent?.id;
+      if (activeKey.startsWith('NodeTask/') && intent?.step.startsWith('work ') && isNew) {
+        const earlier = last.get(`${node.uid} ${activeKey}`);
+        if (earlier?.finished && earlier.step === intent.step) complain(node.name, `ran ${activeKey} again`);
+        last.set(`${node.uid} ${activeKey}`, { step: intent.step, finished: false });
+      }
+      for (const { key, to, reason } of state.last ?? []) {
+        const earlier = last.get(`${node.uid} ${key}`);
+        if (!earlier) continue;
+        if (to === 'Degraded' || reason === 'Undone' || !state.records?.[key])
+          last.delete(`${node.uid} ${key}`);
+        else if (to === 'Done') earlier.finished = true;
+      }
     },
   };
 };

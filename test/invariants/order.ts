@@ -1,9 +1,12 @@
-import { type Node, selects } from '#model';
+import { type Node, type NodeSelector, selectsNode } from '#model';
 import type { Annotation } from './annotation.js';
 import type { Limits, RolloutLimits } from './history.js';
 import type { Rule, Version } from './replay.js';
 
 const IGNORED = /\/ignore$/;
+
+/** No history selects by age. */
+const selects = (nodes: NodeSelector, node: Node) => selectsNode(nodes, node, node.createdAt);
 
 /** Whether the node is to take the commit, and has not. */
 function owes(node: Node, { records }: Annotation, { key, at, inLine }: RolloutLimits): boolean {
@@ -11,12 +14,12 @@ function owes(node: Node, { records }: Annotation, { key, at, inLine }: RolloutL
   if (Object.keys(node.labels).some((label) => IGNORED.test(label))) return false;
   const record = records?.[key];
   // A node that has left the selector keeps such a record for the facts about its host.
-  if (record?.phase === 'Pending' && !record.touched && !selects(inLine.nodes, node.labels)) return false;
+  if (record?.phase === 'Pending' && !record.touched && !selects(inLine.nodes, node)) return false;
   if (record && record.at >= at)
     return record.at === at && record.phase !== 'Done' && record.phase !== 'Excused';
   // A node follows only one ImagePool, and Windows nodes take no host work.
   const eligible = !key.startsWith('ImagePool/') && node.labels['kubernetes.io/os'] !== 'windows';
-  return eligible && selects(inLine.nodes, node.labels);
+  return eligible && selects(inLine.nodes, node);
 }
 
 /** A commit has the place of the oldest of its resource that selects the node, and that the node has not finished. */
@@ -30,9 +33,7 @@ function placeOf(commit: number, limits: RolloutLimits, { node, state }: Version
   const isBehindIt = (at: number) =>
     at <= (state.undone?.[key] ?? 0) ||
     (started !== undefined && (at < started.at || (at === started.at && started.phase === 'Done')));
-  return (
-    inLine?.replaces.find(({ at, nodes }) => !isBehindIt(at) && selects(nodes, node.labels))?.commit ?? commit
-  );
+  return inLine?.replaces.find(({ at, nodes }) => !isBehindIt(at) && selects(nodes, node))?.commit ?? commit;
 }
 
 /** The commits that come before this one on the node, if it came to the node in its waves and not by catching up. */

@@ -56,6 +56,7 @@ function backupOfEdits(count: number): AsyncIterable<string> {
   return backupText(
     {
       audit: () => [],
+      results: () => [],
       ids: new Map([
         ['commits', ids],
         ['rollouts', ids],

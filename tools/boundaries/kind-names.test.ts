@@ -13,6 +13,7 @@ const SHARED = new Set([
   'dryRun',
   'imagePullSecrets',
   'FallbackToLogsOnError',
+  'HostToContainer',
   'NoSchedule',
   'NoExecute',
   'TaskFailed',

@@ -1,5 +1,6 @@
 import { expect, test } from '@jest/globals';
 import type { Command } from 'commander';
+import { takeWhile } from 'es-toolkit';
 import { parseAllDocuments } from 'yaml';
 import { changeFields, RolloutSettings } from '#model';
 import { createProgram } from '../../apps/cli/src/program.js';
@@ -17,7 +18,10 @@ function faultsIn(command: Command, words: string[]): string[] {
     return child ? faultsIn(child, rest) : [first];
   }
   const flags = command.options.flatMap(({ long, short }) => [long, short]);
-  return words.filter((word) => /^--?[a-z]/.test(word) && !flags.includes(word));
+  // What follows `--` is the command of `drover run`.
+  return takeWhile(words, (word) => word !== '--').filter(
+    (word) => /^--?[a-z]/.test(word) && !flags.includes(word),
+  );
 }
 
 test('every command that the manual, an example or a message names exists, with its flags', () => {

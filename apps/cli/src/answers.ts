@@ -1,11 +1,7 @@
-import { z } from 'zod';
 import type { Acknowledgement } from '#model';
-import { type ClientOptions, parsedBy } from './arguments.js';
+import type { ClientOptions } from './arguments.js';
 import { Client, type Query } from './client.js';
 import { show } from './output.js';
-
-/** Reads `--limit`. */
-export const mostItems = parsedBy(z.int('must be a whole number').min(1));
 
 /** Prints a paged list: all of it, or the first `limit` items. */
 // eslint-disable-next-line @typescript-eslint/no-unnecessary-type-parameters -- it says what the route lists

@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import type { z } from 'zod';
+import { z } from 'zod';
 import { kindNamed } from '#kinds';
-import { DroverError } from '#model';
+import { DroverError, TimeBound, type TimeRange } from '#model';
 import { type Format, FORMATS } from './output.js';
 
 export interface ClientOptions {
@@ -10,12 +10,19 @@ export interface ClientOptions {
 }
 
 /** A command that talks to the server. */
-export function clientCommand(parent: Command, usage: string, description: string): Command {
+export function clientCommand(
+  parent: Command,
+  usage: string,
+  description: string,
+  moreFormats: readonly string[] = [],
+): Command {
   return parent
     .command(usage)
     .description(description)
     .addOption(
-      new Option('-o, --output <format>', 'how to print the answer').choices(FORMATS).default('table'),
+      new Option('-o, --output <format>', 'how to print the answer')
+        .choices([...FORMATS, ...moreFormats])
+        .default('table'),
     )
     .option('--data-dir <dir>', 'the data folder of the local server');
 }
@@ -31,6 +38,11 @@ export const parsedBy =
     );
   };
 
+export const commitNumber = parsedBy(z.int('must be a commit number').min(1));
+
+export const withMessage = (command: Command): Command =>
+  command.option('-m, --message <text>', 'why, for the log');
+
 export const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 
 function pair(text: string, form: string): [string, string] {
@@ -45,3 +57,23 @@ export function resourceIn(text: string): [kind: string, name: string] {
 }
 
 export const nodeIn = (text: string): [cluster: string, node: string] => pair(text, 'CLUSTER/NODE');
+
+export type LogOptions = ClientOptions & TimeRange & { limit?: number };
+
+const mostItems = parsedBy(z.int('must be a whole number').min(1));
+const timeBound = parsedBy(z.coerce.string().pipe(TimeBound));
+
+/** The options of a log. Whoever names a range of times wants all of it, and would not notice a cut. */
+export const withLogOptions = (command: Command, items: string): Command =>
+  command
+    .option('-n, --limit <number>', `how many ${items} (default: 100, or all in a range of times)`, mostItems)
+    .option(
+      '--since <time>',
+      'a date (UTC), a time such as 2026-03-01T09:00:00Z, or how long ago, such as 7d',
+      timeBound,
+    )
+    .option('--until <time>', 'likewise; a date includes all of that day', timeBound)
+    .hook('preAction', () => {
+      const { limit, since, until } = command.opts<LogOptions>();
+      if ((limit ?? since ?? until) === undefined) command.setOptionValue('limit', 100);
+    });

@@ -9,7 +9,7 @@ import {
   WorkDir,
   writeKubeContext,
 } from '#model';
-import { type ClientOptions, parsedBy, repeated } from './arguments.js';
+import { type ClientOptions, parsedBy, repeated, withMessage } from './arguments.js';
 import { inlineKubeContext, readText } from './files.js';
 
 export interface ClusterOptions
@@ -17,7 +17,7 @@ export interface ClusterOptions
     ClientOptions,
     Pick<
       SetCluster,
-      'maxUnavailable' | 'concurrency' | 'qps' | 'runnerImage' | 'workDir' | 'takeOver' | 'dryRun'
+      'maxUnavailable' | 'concurrency' | 'qps' | 'runnerImage' | 'workDir' | 'takeOver' | 'dryRun' | 'message'
     > {
   kubeconfig?: string;
   context?: string;
@@ -28,7 +28,7 @@ export interface ClusterOptions
 
 /** The options that `cluster add` and `cluster set` share. */
 export const withSettings = (command: Command): Command =>
-  command
+  withMessage(command)
     .option('--context <name>', 'the context of the kubeconfig to use (default: its current one)')
     .option(
       '--bootstrap',
@@ -91,8 +91,20 @@ async function credentialOf(options: ClusterOptions, text?: string): Promise<str
 
 /** `text` is the kubeconfig, if it has been read: standard input can be read only once. */
 export async function requestOf(options: ClusterOptions, text?: string): Promise<SetCluster> {
-  const { label, maxUnavailable, concurrency, qps, runnerImage, workDir, takeOver, dryRun } = options;
+  const { label, maxUnavailable, concurrency, qps, runnerImage, workDir, takeOver, dryRun, message } =
+    options;
   const labels = label && Object.fromEntries(label.map(labelIn));
   const kubeconfig = await credentialOf(options, text);
-  return { kubeconfig, labels, maxUnavailable, concurrency, qps, runnerImage, workDir, takeOver, dryRun };
+  return {
+    kubeconfig,
+    labels,
+    maxUnavailable,
+    concurrency,
+    qps,
+    runnerImage,
+    workDir,
+    takeOver,
+    dryRun,
+    message,
+  };
 }

@@ -1,17 +1,11 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
 import logUpdate from 'log-update';
-import {
-  type ApplyResult,
-  DroverError,
-  Duration,
-  millis,
-  type RolloutPhase,
-  type RolloutStatus,
-} from '#model';
+import { type ApplyResult, DroverError, Duration, type RolloutPhase, type RolloutStatus } from '#model';
 import { type ClientOptions, parsedBy } from './arguments.js';
-import { type Client, route } from './client.js';
+import type { Client } from './client.js';
+import { PARTIAL, STOPPED, TIMED_OUT } from './exit-codes.js';
 import { complain, type Format, plain, say, show, warn } from './output.js';
+import { type Followed, pollStatus } from './poll.js';
 import { rolloutLine, rolloutView } from './views/rollout.js';
 
 export interface WaitOptions extends ClientOptions {
@@ -19,27 +13,21 @@ export interface WaitOptions extends ClientOptions {
   timeout?: string;
 }
 
-interface Followed {
-  kind: string;
-  name: string;
-  /** Without it, whichever commit is current. */
-  commit?: number;
-}
-
 const EXIT_CODES: Partial<Record<RolloutPhase, number>> = {
   Complete: 0,
-  Halted: 2,
-  Aborted: 2,
-  Superseded: 2,
-  Partial: 3,
+  Halted: STOPPED,
+  Aborted: STOPPED,
+  Superseded: STOPPED,
+  Partial: PARTIAL,
 };
-const TIMED_OUT = 4;
-const POLL = 250;
-/** A server that is restarting or being replaced is waited for this long. */
-const PATIENCE = 60_000;
 
-/** How far past `--timeout` an answer is waited for. */
-const LAST_ANSWER = 5000;
+/** Nothing while there is more to wait for. */
+export function exitCodeOf(statuses: RolloutStatus[]): number | undefined {
+  const codes = statuses.map(({ phase }) => EXIT_CODES[phase]);
+  // The others may stand behind one that has stopped, and would then never end.
+  if (codes.includes(STOPPED)) return STOPPED;
+  return codes.every((code) => code !== undefined) ? Math.max(...codes) : undefined;
+}
 
 export const waitable = (command: Command): Command =>
   command
@@ -76,39 +64,15 @@ export async function follow(
   rollouts: Followed[],
   { output, timeout }: Pick<WaitOptions, 'output' | 'timeout'>,
 ): Promise<number> {
-  const deadline = timeout === undefined ? Infinity : Date.now() + millis(timeout);
   const view = progressView(output);
   // If the output is closed meanwhile, the command ends there, and must not pass for a complete rollout.
   process.exitCode = 1;
   let statuses: RolloutStatus[] = [];
-  let exitCode: number | undefined;
-  for (let answeredAt = Date.now(); exitCode === undefined;) {
-    const left = Math.max(deadline - Date.now(), LAST_ANSWER);
-    try {
-      statuses = await Promise.all(
-        rollouts.map(({ kind, name, commit }) =>
-          client.send<RolloutStatus>('GET', route('rollouts', kind, name), {
-            query: { commit },
-            timeout: left,
-          }),
-        ),
-      );
-      answeredAt = Date.now();
-      view.update(statuses);
-      const codes = statuses.map(({ phase }) => EXIT_CODES[phase]);
-      // The others may stand behind one that has stopped, and would then never end.
-      if (codes.includes(2)) exitCode = 2;
-      else if (codes.every((code) => code !== undefined)) exitCode = Math.max(...codes);
-    } catch (error) {
-      if (
-        !(error instanceof DroverError) ||
-        error.code !== 'unavailable' ||
-        Date.now() - answeredAt > PATIENCE
-      )
-        throw error;
-    }
-    if (Date.now() >= deadline) exitCode ??= TIMED_OUT;
-    if (exitCode === undefined) await sleep(POLL);
+  let exitCode = TIMED_OUT;
+  for await (statuses of pollStatus(client, rollouts, timeout)) {
+    view.update(statuses);
+    exitCode = exitCodeOf(statuses) ?? TIMED_OUT;
+    if (exitCode !== TIMED_OUT) break;
   }
   process.exitCode = undefined;
   view.end();

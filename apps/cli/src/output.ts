@@ -1,15 +1,34 @@
 import { stripVTControlCharacters } from 'node:util';
 import Table from 'cli-table3';
+import { stringify as toCsv } from 'csv-stringify/sync';
 import prettyMs from 'pretty-ms';
-import { stringify } from 'yaml';
+import { Document, visit } from 'yaml';
 
 export const FORMATS = ['table', 'json', 'yaml'] as const;
 export type Format = (typeof FORMATS)[number];
 
-type Cell = string | number | undefined;
+export type Cell = string | number | undefined;
+
+/** Control characters but for line feeds and tabs, and those that make text read backwards. */
+const STEERING = /[^\P{Cc}\n\t]|\p{Bidi_Control}/gu;
 
 /** Text from hosts and other users must not be able to steer the terminal. */
-export const plain = (text: string): string => stripVTControlCharacters(text).replace(/[^\P{Cc}\n\t]/gu, '');
+export const plain = (text: string): string => stripVTControlCharacters(text).replace(STEERING, '');
+
+/** For data, which must lose nothing. JSON and YAML read the same escapes between double quotes. */
+const escaped = (data: string) =>
+  data.replace(STEERING, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`);
+
+function toYaml(value: unknown): string {
+  const document = new Document(value);
+  visit(document, {
+    Scalar(_key, scalar) {
+      if (typeof scalar.value === 'string' && scalar.value.search(STEERING) >= 0)
+        scalar.type = 'QUOTE_DOUBLE';
+    },
+  });
+  return document.toString();
+}
 
 export const say = (text: string): void => void process.stdout.write(`${plain(text)}\n`);
 export const complain = (text: string): void => void process.stderr.write(`${plain(text)}\n`);
@@ -21,7 +40,15 @@ export function warn(warnings: Iterable<string>): void {
 /** Prints an answer as data, or for `table` as `render` words it. */
 export function show(format: Format, value: unknown, render: () => string): void {
   if (format === 'table') say(render());
-  else process.stdout.write(format === 'json' ? `${JSON.stringify(value, null, 2)}\n` : stringify(value));
+  else
+    process.stdout.write(escaped(format === 'json' ? `${JSON.stringify(value, null, 2)}\n` : toYaml(value)));
+}
+
+/** A cell that a spreadsheet would take for a formula gets an apostrophe before it. */
+export function showCsv(head: string[], rows: Cell[][]): void {
+  const cells = rows.map((row) => row.map((cell) => plain(String(cell ?? '')).trim()));
+  // Some spreadsheets split a line at these too.
+  process.stdout.write(toCsv([head, ...cells], { escape_formulas: true, quoted_match: /[;\t]/ }));
 }
 
 const BORDERS = [

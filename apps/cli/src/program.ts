@@ -8,7 +8,9 @@ import { registerDemo } from './commands/demo.js';
 import { registerNodes } from './commands/nodes.js';
 import { registerOperations } from './commands/operations.js';
 import { registerResources } from './commands/resources.js';
+import { registerResults } from './commands/results.js';
 import { registerRollouts } from './commands/rollouts.js';
+import { registerRun } from './commands/run.js';
 import { registerServe } from './commands/serve.js';
 
 export function createProgram(): Command {
@@ -26,6 +28,8 @@ export function createProgram(): Command {
   registerResources(program);
   registerRollouts(program);
   registerNodes(program);
+  registerRun(program);
+  registerResults(program);
   registerAlerts(program);
   registerAccess(program);
   registerOperations(program);

@@ -27,3 +27,13 @@ export function ifPresent<T>(read: () => T): T | undefined {
     throw error;
   }
 }
+
+/** The user's own script or check has run to its end and failed. For a check, that is an answer. */
+export class ScriptFailure extends TaskFailure {
+  constructor(
+    message: string,
+    readonly exitCode: number,
+  ) {
+    super(message);
+  }
+}

@@ -13,6 +13,11 @@ export class Output {
     return this.#tail;
   }
 
+  /** A verdict has less room than this, so whoever fits it into one says whether it was cut. */
+  get forVerdict(): { output?: string } {
+    return this.#tail ? { output: this.#tail } : {};
+  }
+
   /** Output is written by the line, so a secret of several lines is masked by the line. */
   hide(secret: string): void {
     const lines = secret.split('\n').map((line) => line.trim());

@@ -1,7 +1,7 @@
 import { closeSync } from 'node:fs';
 import * as z from 'zod/mini';
 import type { TaskRequest, TaskVerdict } from '#model';
-import { Stopped, TaskFailure } from './failure.js';
+import { ScriptFailure, Stopped, TaskFailure } from './failure.js';
 import { lockHost } from './lock.js';
 import { type Action, type Surroundings, Task } from './task.js';
 
@@ -58,14 +58,17 @@ export async function perform(
     const request = parseRequest(env.DROVER_TASK ?? '');
     const action = actions.get(request.action);
     if (!action) throw new TaskFailure(`This runner has no action "${request.action}".`);
-    return { v: 1, ok: true, details: await act(request, action, surroundings) };
+    const details = await act(request, action, surroundings);
+    return { v: 1, ok: true, details, ...output.forVerdict };
   } catch (error) {
     // What fails while the pod is being stopped may have failed for that reason alone.
     stop.throwIfAborted();
     if (error instanceof Stopped) throw error;
     const { message } = error as Error;
-    output.say(message);
+    const exitCode = error instanceof ScriptFailure ? error.exitCode : undefined;
+    // A script's output stays exactly what it printed.
+    if (exitCode === undefined) output.say(message);
     const reason = error instanceof TaskFailure ? error.reason : 'TaskFailed';
-    return { v: 1, ok: false, reason, message, output: output.tail };
+    return { v: 1, ok: false, reason, message, exitCode, ...output.forVerdict };
   }
 }

@@ -17,7 +17,7 @@ interface Command {
   cwd?: string;
   env?: Record<string, string>;
   /** The exit codes that mean success. Default 0. */
-  accept?: number[];
+  accept?: number[] | 'any';
   /**
    * The key of its receipt. A command that has succeeded under this key and intent is not run again, and
    * what it wrote is on disk by the time that it is reported as a success.
@@ -25,6 +25,8 @@ interface Command {
   once?: string;
   /** Return the standard output, and keep it out of the task's own. */
   capture?: boolean;
+  /** Send its errors to the same file as its output, which keeps the two in the order in which they were written. */
+  interleave?: boolean;
   /** A file, as the runner sees it, that keeps the standard output. Errors go beside it, in `.err`. */
   log?: string;
 }
@@ -93,15 +95,16 @@ export class Task {
   /** Runs a command to its end. A pod that is told to stop lets it finish, and starts no other. */
   async attempt(command: Command): Promise<Result> {
     const { accept = [0], once: key } = command;
+    const accepts = (exitCode: number) => accept === 'any' || accept.includes(exitCode);
     const earlier = key === undefined ? undefined : this.receipts.read(key)?.exitCode;
     let result = { exitCode: earlier ?? 0, stdout: '' };
-    if (earlier !== undefined && accept.includes(earlier)) {
+    if (earlier !== undefined && accepts(earlier)) {
       this.output.say('an earlier attempt finished this');
     } else {
       this.stop.throwIfAborted();
       result = await this.#spawn(command);
     }
-    const ok = accept.includes(result.exitCode);
+    const ok = accepts(result.exitCode);
     if (ok && key !== undefined) await this.recordFinished(key, result.exitCode);
     return { ok, ...result };
   }
@@ -130,7 +133,7 @@ export class Task {
     throw new TaskFailure(`"${command.argv.join(' ')}" exited with code ${result.exitCode}.`);
   }
 
-  async #spawn({ argv, cwd = '/', env, once: key, capture, log }: Command) {
+  async #spawn({ argv, cwd = '/', env, once: key, capture, interleave, log }: Command) {
     const entered = this.host.enter(argv, cwd);
     const receipt = key === undefined ? '/dev/null' : this.receipts.file(key);
     const boot = key === undefined ? '' : JSON.stringify(this.host.bootId());
@@ -147,7 +150,7 @@ export class Task {
     try {
       const child = spawn('/bin/sh', ['-c', WARDEN, receipt, boot, ...entered], {
         env: { PATH: HOST_PATH, HOME: '/root', ...env },
-        stdio: ['ignore', out.fd, err.fd, this.lock ?? 'ignore'],
+        stdio: ['ignore', out.fd, interleave ? out.fd : err.fd, this.lock ?? 'ignore'],
         detached: true,
       });
       ended = (await once(child, 'exit')) as [number, null] | [null, NodeJS.Signals];

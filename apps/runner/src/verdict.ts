@@ -12,16 +12,19 @@ export const verdictLimit = (containers: number): number =>
 export function encodeVerdict(verdict: TaskVerdict, limit = MAX_BYTES): string {
   const fits = (candidate: TaskVerdict) => Buffer.byteLength(JSON.stringify(candidate)) <= limit;
   if (fits(verdict)) return JSON.stringify(verdict);
-  if (verdict.ok) {
-    const message = `The task's result is larger than ${limit} bytes.`;
-    return JSON.stringify({ v: 1, ok: false, reason: 'TaskFailed', message } satisfies TaskVerdict);
-  }
   const message = Array.from(verdict.message ?? '').slice(0, limit / 4);
   const output = Array.from(verdict.output ?? '').slice(-limit);
-  const cut = () => ({ ...verdict, message: message.join(''), output: output.join('') });
+  const cut = () => ({
+    ...verdict,
+    message: verdict.message && message.join(''),
+    output: output.join(''),
+    outputCut: true,
+  });
   while (!fits(cut()) && message.length + output.length > 0) {
     if (output.length > 0) output.splice(0, 16);
     else message.pop();
   }
-  return JSON.stringify(cut());
+  if (fits(cut())) return JSON.stringify(cut());
+  const tooLarge = `The task's result is larger than ${limit} bytes.`;
+  return JSON.stringify({ v: 1, ok: false, reason: 'TaskFailed', message: tooLarge } satisfies TaskVerdict);
 }

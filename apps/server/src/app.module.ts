@@ -17,6 +17,7 @@ import { NodesModule } from './nodes/nodes.module.js';
 import { ReconcilersModule } from './reconcilers/reconcilers.module.js';
 import { ReplicasModule } from './replicas/replicas.module.js';
 import { ResourcesModule } from './resources/resources.module.js';
+import { ResultsModule } from './results/results.module.js';
 import { RolloutsModule } from './rollouts/rollouts.module.js';
 
 /**
@@ -39,6 +40,7 @@ import { RolloutsModule } from './rollouts/rollouts.module.js';
     ReconcilersModule,
     ReplicasModule,
     ResourcesModule,
+    ResultsModule,
     RolloutsModule,
   ],
   providers: [

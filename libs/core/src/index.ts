@@ -1,4 +1,5 @@
 export { authorize, requireSecondPerson } from './access/authorize.js';
+export { Scope } from './access/scope.js';
 export { ScopedView } from './access/scoped-view.js';
 export { grantFor } from './cluster/budgets.js';
 export { decideCluster } from './cluster/decide-cluster.js';
@@ -12,6 +13,7 @@ export { compact } from './compaction/compact.js';
 export { DEFAULT_RETENTION, type Retention } from './compaction/retention.js';
 export { type Damage, damageIn, strayRollouts } from './fleet/damage.js';
 export { apply, type ApplyOptions } from './fleet/apply.js';
+export { oneOffDeadline, startOneOff } from './fleet/one-off.js';
 export { ownerWarnings } from './fleet/log.js';
 export { remove, rollback } from './fleet/undo.js';
 export { Fleet } from './fleet/fleet.js';
@@ -25,22 +27,31 @@ export type * from './kind/kind.js';
 export type * from './kind/reads-history.js';
 export type * from './kind/resolves-spec.js';
 export type * from './kind/stores-state.js';
+export type * from './kind/verifies-work.js';
 export { decideNode } from './node/decide-node.js';
 export { hasWork, type NodeDecision } from './node/decision.js';
 export { planDrain } from './node/drain/plan-drain.js';
 export type { DrainProgress, DrainRequest } from './node/drain/rounds.js';
-export type { HookCall, Launch } from './node/effects.js';
+export type { HookCall, Launch, TaskOutput as OutputToKeep } from './node/effects.js';
 export { withHeartbeatsSeen } from './node/heartbeats.js';
 export type { HookAnswer, NodeInput } from './node/input.js';
 export { departure, reportId, reviewDeparted } from './node/report/deleted-nodes.js';
 export { changesOf, explainNode } from './node/report/explain.js';
 export { nextCommitOf } from './node/report/report.js';
+export { inventoryRow } from './node/report/inventory.js';
+export {
+  RESULT_OUTPUT_LIMIT,
+  resultsBetween,
+  resultsOfDeparture,
+  resultsOfOutput,
+} from './node/report/results.js';
+export { clusterOfResults, describeResult, isInForce } from './rollout/results.js';
 export { unwrittenMoves } from './node/report/unwritten-moves.js';
 export { readState } from './node/state/annotation.js';
 export { noteRefusal } from './node/write/refused-write.js';
 export { type GateCheck, recordAnswer } from './rollout/gates.js';
 export { stepRollouts } from './rollout/step.js';
-export { reportedKeys } from './rollout/finished-deletions.js';
+export { reportedKeys } from './rollout/final-counts.js';
 export { nextDeadline, waitsForUser } from './rollout/timing.js';
 export { lastCounts } from './rollout/counts.js';
 export { type ClusterSurvey, planCluster, plannedDryRuns } from './plan/plan-cluster.js';
@@ -56,4 +67,4 @@ export { describeRollout } from './rollout/status.js';
 export { nodeMatch, noNodeWarning } from './rollout/warnings.js';
 export { pauseFleet, steer } from './rollout/verbs.js';
 export { type ClusterReports, clustersOf, unreachable } from './rollout/waves.js';
-export { listed } from './words.js';
+export { listed, withWhy } from './words.js';

@@ -14,3 +14,7 @@ export function listed(names: Iterable<string>, total: number): string {
   }
   return total > first.length ? `${first.join(', ')} and ${total - first.length} more` : first.join(', ');
 }
+
+/** What the audit log says of an action: the words that the person gave with `-m`, and then what came of it. */
+export const withWhy = (outcome: string, why: string | undefined): string =>
+  why ? `${why}${outcome && ` (${outcome.replace(/\.$/, '')})`}` : outcome;

@@ -12,6 +12,7 @@ export { Observer } from './observer/observer.js';
 export { clusterResource } from './plan/cluster-resource.js';
 export { forecastFor, planOf } from './plan/planner.js';
 export { Preflight } from './preflight/preflight.js';
+export { ResultPruner } from './result-pruner.js';
 export { LogCompactor } from './log-compactor.js';
 export { Reconcilers } from './reconcilers.js';
 export { applyResolved } from './resolving/resolved-commits.js';

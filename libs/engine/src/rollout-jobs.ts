@@ -3,6 +3,7 @@ import {
   type Fleet,
   type GateCheck,
   nextDeadline,
+  oneOffDeadline,
   recordAnswer,
   same,
   stepRollouts,
@@ -36,7 +37,9 @@ interface Stepped {
 const DROVER = { author: 'drover' };
 
 const runningKeys = (fleet: Fleet): string[] =>
-  fleet.keysInForce.filter((key) => fleet.current(key).state === 'running');
+  fleet.keysInForce.filter(
+    (key) => fleet.current(key).state === 'running' || oneOffDeadline(fleet, key) !== undefined,
+  );
 
 /** A rollout that has ended still halts a cluster whose catching up fails. */
 function haltingKeys({ state, lineages }: Fleet, reports: ClusterReports): string[] {

@@ -1,6 +1,6 @@
 import { digest, type Launch } from '#core';
 import { CRITICAL_PRIORITY } from '#kube';
-import { type Cluster, TASK_LABEL, TASK_NAMESPACE } from '#model';
+import { type Cluster, PULL_CONTAINER, RUNNER_CONTAINER, TASK_LABEL, TASK_NAMESPACE } from '#model';
 import { secretVariable } from './task-secret.js';
 
 export interface Runner {
@@ -45,12 +45,14 @@ export function taskPod(
     resources,
     secret,
     initContainers,
+    annotations,
+    pull,
     ...podFields
   } = extras;
   return {
     apiVersion: 'v1',
     kind: 'Pod',
-    metadata: { name: pod, namespace: TASK_NAMESPACE, labels: { [TASK_LABEL]: task } },
+    metadata: { name: pod, namespace: TASK_NAMESPACE, labels: { [TASK_LABEL]: task }, annotations },
     spec: {
       ...podFields,
       initContainers: initContainers?.map((each) => (critical ? { ...each, resources: NO_REQUESTS } : each)),
@@ -64,7 +66,7 @@ export function taskPod(
       tolerations: [{ operator: 'Exists' }],
       containers: [
         {
-          name: 'runner',
+          name: RUNNER_CONTAINER,
           image,
           command: ['node', `/drover/${RUNNER_FILE}`],
           env: [
@@ -83,6 +85,7 @@ export function taskPod(
             ...volumeMounts,
           ],
         },
+        ...(pull ? [{ name: PULL_CONTAINER, image: pull, command: ['true'], resources: NO_REQUESTS }] : []),
       ],
       volumes: [
         { name: 'runner', configMap: { name: configMap } },

@@ -12,6 +12,7 @@ import { readBackup } from '../src/backup/read-backup.js';
 interface Content {
   tables: Backup['tables'];
   audit: unknown[];
+  results?: unknown[];
 }
 
 const SETTINGS = { seed: 1, numRuns: 150 };
@@ -45,10 +46,18 @@ const contents = fc
   .map((content) => JSON.parse(JSON.stringify(content)) as Content);
 const chunkSizes = fc.oneof(fc.integer({ min: 1, max: 9 }), fc.constant(65_536));
 
-function write({ tables, audit }: Content): Promise<string> {
+function write({ tables, audit, results = [] }: Content): Promise<string> {
   const ids = new Map(Object.entries(tables).map(([table, rows]) => [table, Object.keys(rows)]));
   return textOf(
-    backupText({ ids, audit: () => audit, rows: (table, some) => some.map((id) => tables[table]?.[id]) }, 5),
+    backupText(
+      {
+        ids,
+        audit: () => audit,
+        results: () => results,
+        rows: (table, some) => some.map((id) => tables[table]?.[id]),
+      },
+      5,
+    ),
   );
 }
 
@@ -56,18 +65,20 @@ async function read(bytes: Buffer, size = 65_536): Promise<Content> {
   const chunks = Array.from({ length: Math.ceil(bytes.length / size) }, (_, at) =>
     bytes.subarray(at * size, (at + 1) * size),
   );
-  const [rows, audit] = [new Map<string, unknown>(), [] as unknown[]];
+  const [rows, audit, results] = [new Map<string, unknown>(), [] as unknown[], [] as unknown[]];
   const { ids } = await readBackup(Readable.from(chunks), {
     addEntry: (entry) => Promise.resolve(void audit.push(entry)),
     addRow: (table, id, row) => Promise.resolve(void rows.set(`${table}/${id}`, row)),
+    addResults: (chunk) => Promise.resolve(void results.push(chunk)),
     audit: () => audit,
+    results: () => results,
     rows: (table, some) => some.map((id) => rows.get(`${table}/${id}`)),
   });
   const tables = [...ids].map(
     ([table, some]) =>
       [table, Object.fromEntries(some.map((id) => [id, rows.get(`${table}/${id}`)]))] as const,
   );
-  return { tables: Object.fromEntries(tables), audit };
+  return { tables: Object.fromEntries(tables), audit, ...(results.length > 0 && { results }) };
 }
 
 /** As the first release wrote it. */
@@ -83,7 +94,11 @@ test('what is written is read back whole, wherever its chunks end, and is what t
   fc.assert(
     fc.asyncProperty(contents, chunkSizes, async (content, size) => {
       const text = await write(content);
-      expect(JSON.parse(text)).toEqual(inOnePiece(content));
+      expect(JSON.parse(text)).toEqual({
+        ...inOnePiece(content),
+        results: [],
+        resultsChecksum: digest({ results: [] }),
+      });
       expect(await read(Buffer.from(text), size)).toEqual(content);
     }),
     SETTINGS,
@@ -169,4 +184,21 @@ test("the first release's backup is read whole", async () => {
   const bytes = readFileSync(new URL('../../../test/releases/fixtures/166c833/backup.json', import.meta.url));
   const { tables, audit } = JSON.parse(bytes.toString()) as Backup;
   expect(await read(bytes, 1000)).toEqual({ tables, audit });
+});
+
+test('results are read back, and an edit or the loss of some is noticed', async () => {
+  const cluster = { name: 'eu', uid: 'u', labels: {} };
+  const group = { v: 1, key: 'NodeTask/a', commit: 1, at: 1, author: 'admin', cluster };
+  const results = [{ group, touchedAt: 2, nodes: { 'n1/u1': { phase: 'Degraded', time: 2 } } }];
+  const text = await write({ tables: {}, audit: [], results });
+  expect((await read(Buffer.from(text))).results).toEqual(results);
+
+  const whole = JSON.parse(text) as Backup;
+  const edits = [
+    text.replace('Degraded', 'Done'),
+    JSON.stringify({ ...whole, results: [] }),
+    JSON.stringify({ ...whole, resultsChecksum: undefined }),
+  ];
+  for (const edited of edits)
+    await expect(read(Buffer.from(edited))).rejects.toThrow('does not match its checksum');
 });

@@ -1,5 +1,6 @@
 export * from './image-pool/spec.js';
 export * from './manifests.js';
+export { oneOffTask } from './node-task/one-off.js';
 export * from './registry.js';
 export { conditionFields } from './readiness-rule/spec.js';
 export { NODEWRIGHT_PREFIXES } from './package-set/adoption.js';

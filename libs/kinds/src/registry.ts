@@ -4,11 +4,12 @@ import type { Kind, Kinds } from '#core';
 import { ClusterSpec, DroverError, RolloutSettings } from '#model';
 import { imagePool } from './image-pool/image-pool.js';
 import { nodePatch } from './node-patch/node-patch.js';
+import { nodeTask } from './node-task/node-task.js';
 import { packageSet } from './package-set/package-set.js';
 import { readinessRule } from './readiness-rule/readiness-rule.js';
 import { reboot } from './reboot/reboot.js';
 
-const changeKinds: Kind[] = [imagePool, nodePatch, packageSet, readinessRule, reboot];
+const changeKinds: Kind[] = [imagePool, nodePatch, nodeTask, packageSet, readinessRule, reboot];
 
 /** The kinds that change nodes. */
 export const kinds: Kinds = new Map(changeKinds.map((kind) => [kind.name, kind]));

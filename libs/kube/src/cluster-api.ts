@@ -11,6 +11,7 @@ import {
   type NodePool,
   type NodeWrite,
   STATE_ANNOTATION,
+  RUNNER_CONTAINER,
   TASK_LABEL,
   TASK_NAMESPACE,
   type TaskPod,
@@ -272,8 +273,8 @@ export class ClusterApi {
   }
 
   /** The kubelet is what applies `limitBytes`, and need not. */
-  async taskLog(node: string, pod: string): Promise<string> {
-    const query = { tailLines: 200, limitBytes: LOG_BYTES };
+  async taskLog(node: string, pod: string, container = RUNNER_CONTAINER): Promise<string> {
+    const query = { container, tailLines: 200, limitBytes: LOG_BYTES };
     return (await this.connection.text({ path: `${TASKS}/pods/${pod}/log`, node, query })).slice(-LOG_BYTES);
   }
 

@@ -7,6 +7,8 @@ import {
   type NodeInfo,
   type NodePool,
   type NodeTaint,
+  OUTPUT_CONTAINER_ANNOTATION,
+  PULL_CONTAINER,
   sharedInfo,
   taintId,
   type TaskPod,
@@ -67,17 +69,18 @@ function hasRun({ state, lastState }: Wire<V1ContainerStatus>): boolean {
   return state?.terminated !== undefined && state.terminated.reason !== 'ContainerStatusUnknown';
 }
 
-function endOf(
-  status: NonNullable<WirePod['status']>,
-  containers: Wire<V1ContainerStatus>[],
-): TaskPod['ended'] {
+const isForPulling = ({ name }: Wire<V1ContainerStatus>) => name === PULL_CONTAINER;
+
+function endOf(status: NonNullable<WirePod['status']>, all: Wire<V1ContainerStatus>[]): TaskPod['ended'] {
+  const containers = all.filter((each) => !isForPulling(each));
   const ended = containers.flatMap(({ state }) => state?.terminated ?? []);
   if (status.phase === 'Failed' && status.reason && !containers.some(hasRun))
     return { ...words(status.reason, status.message), neverStarted: true };
   const unstartable = ended.find(({ reason }) => reason === 'StartError');
   if (unstartable) return { ...words('StartError', unstartable.message), neverStarted: true };
-  const runner = status.containerStatuses?.[0]?.state?.terminated;
-  const last = ended.find(({ exitCode }) => exitCode !== 0) ?? runner;
+  const runner = status.containerStatuses?.find((each) => !isForPulling(each))?.state?.terminated;
+  const isPulling = all.some((each) => isForPulling(each) && each.state?.waiting);
+  const last = ended.find(({ exitCode }) => exitCode !== 0) ?? (isPulling ? undefined : runner);
   if (last) return { exitCode: last.exitCode, ...words(last.reason, last.message) };
   if (status.phase !== 'Succeeded' && status.phase !== 'Failed') return undefined;
   return {
@@ -95,6 +98,7 @@ export function trimTaskPod({ metadata = {}, spec, status = {} }: WirePod): Task
     resourceVersion: metadata.resourceVersion ?? '',
     node: spec?.nodeName ?? '',
     deleting: Boolean(metadata.deletionTimestamp),
+    outputContainer: metadata.annotations?.[OUTPUT_CONTAINER_ANNOTATION],
     waiting: waiting && words(waiting.reason, waiting.message),
     ended: endOf(status, containers),
   };

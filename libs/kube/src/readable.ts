@@ -33,6 +33,7 @@ const NodeShape = z.object({
 const Words = z.object({ reason: z.string(), message: z.string() });
 const TaskPodShape = z.object({
   node: word,
+  outputContainer: word.optional(),
   waiting: Words.optional(),
   ended: Words.extend({ exitCode: z.int().optional() }).optional(),
 });

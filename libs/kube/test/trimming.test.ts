@@ -34,11 +34,12 @@ test('a node keeps all that Drover reads, and nothing else', () => {
     unschedulable: fc.boolean(),
     conditions: few(shaped({ type: word, status: word }, { since: time, heartbeat: time })),
     bootId: word,
+    info: shaped({}, { kernelVersion: fc.constant('6.8.0'), osImage: fc.constant('Ubuntu 24.04') }),
     volumes: few(word),
   });
   fc.assert(
     fc.property(nodes, (node) => {
-      const { createdAt, taints, unschedulable, conditions, bootId, volumes, ...metadata } = node;
+      const { createdAt, taints, unschedulable, conditions, bootId, info, volumes, ...metadata } = node;
       const wire = onTheWire({
         metadata: {
           ...metadata,
@@ -53,7 +54,7 @@ test('a node keeps all that Drover reads, and nothing else', () => {
             lastTransitionTime: stamp(since),
             lastHeartbeatTime: stamp(heartbeat),
           })),
-          nodeInfo: { bootID: bootId, machineID: 'm' },
+          nodeInfo: { bootID: bootId, machineID: 'm', kubeletVersion: '', ...info },
           volumesAttached: volumes.map((name) => ({ name, devicePath: '/dev/sdb' })),
           images: [{ names: ['os'] }],
         },

@@ -1,9 +1,11 @@
 import { z } from 'zod';
 import { fields, Key, Labels, LabelValue } from './fields.js';
 import { Cluster } from './fleet.js';
+import { InventoryState } from './inventory.js';
+import { NODE_FIELDS } from './node-fields.js';
 import { NodePhase } from './node-state.js';
 import { ClusterPlan, RolloutPlan } from './plan.js';
-import { JournalEntry, NodeCounts, ChangeStatus } from './report.js';
+import { JournalEntry, NodeCounts, ChangeStatus, VerificationCounts } from './report.js';
 import { clusterFields, ClusterName, Resource, WorkDir } from './resource.js';
 
 export const pageOf = <Item extends z.ZodType>(item: Item) =>
@@ -88,6 +90,7 @@ export const RolloutStatus = z.object({
   clusters: z.array(ClusterStanding),
   problems: z.array(NodeProblem).describe('Degraded nodes, then excused ones; at most 100 of a cluster.'),
   counts: z.record(z.string(), z.int()).describe('Nodes, counted under names that the kind gives.'),
+  verification: VerificationCounts.optional().describe('The last `drover verify`.'),
   warnings: z.array(z.string()),
 });
 export type RolloutStatus = z.infer<typeof RolloutStatus>;
@@ -134,7 +137,10 @@ export const ClusterStatus = Cluster.extend({
 });
 export type ClusterStatus = z.infer<typeof ClusterStatus>;
 
+export const CommitMessage = z.string().max(2000).describe('Why, for the log.');
+
 const clusterChoices = {
+  message: CommitMessage.optional(),
   concurrency: clusterFields.concurrency.optional(),
   qps: clusterFields.qps.optional(),
   maxUnavailable: clusterFields.maxUnavailable.optional(),
@@ -203,6 +209,11 @@ export const NodeStatus = z.object({
   cordoned: z.boolean(),
   isNew: z.boolean(),
   gone: z.boolean(),
+  labels: z.record(z.string(), z.string()),
+  info: z
+    .partialRecord(z.enum(NODE_FIELDS), z.string())
+    .describe('The fields that `matchFields` takes. One that the node does not report is absent.'),
+  createdAt: z.int().optional(),
   changes: z.array(ChangeStatus),
   warnings: z.array(z.string()),
 });
@@ -214,10 +225,11 @@ export const NodeExplanation = NodeStatus.extend({
 });
 export type NodeExplanation = z.infer<typeof NodeExplanation>;
 
-export const VERBS = ['pause', 'resume', 'approve', 'abort', 'retry', 'skip'] as const;
+export const VERBS = ['pause', 'resume', 'approve', 'abort', 'retry', 'skip', 'verify'] as const;
 export type Verb = (typeof VERBS)[number];
 
 export const VerbOptions = fields({
+  message: CommitMessage.optional(),
   cluster: z.string().optional().describe('For `retry` and `skip`.'),
   node: z.string().optional().describe('For `retry` and `skip`.'),
   commit: z
@@ -233,8 +245,6 @@ export const VerbOptions = fields({
     .describe('For `approve`: refuse if the wave has any other cluster.'),
 });
 export type VerbOptions = z.infer<typeof VerbOptions>;
-
-export const CommitMessage = z.string().max(2000).describe('Why, for the log.');
 
 export const RollbackOptions = fields({
   to: z.int().min(1).optional(),
@@ -261,21 +271,44 @@ export const TaskOutput = z.object({
   key: z.string().optional().describe('The KIND/NAME whose task it is.'),
   commit: z.int().optional(),
   pod: z.string(),
-  /** Whether this is the log of a pod that is still there, or what was kept of one that failed. */
+  /** Whether this is the log of a pod that is still there, or what was kept of one that has ended. */
   live: z.boolean(),
+  succeeded: z.boolean().optional(),
   time: z.int(),
   text: z.string(),
 });
 export type TaskOutput = z.infer<typeof TaskOutput>;
 
-export const NodeQuery = PageQuery.extend({
+export const TaskLogs = TaskOutput.extend({
+  earlier: z
+    .array(TaskOutput)
+    .describe('What is kept of the tasks of the same commit before it, oldest first.'),
+});
+export type TaskLogs = z.infer<typeof TaskLogs>;
+
+const SelectorText = z.string().max(4096).optional();
+
+export const NodeFilter = fields({
   cluster: z.string().optional(),
+  clusters: SelectorText.describe('A label selector for clusters, or `all`.'),
+  labelSelector: SelectorText.describe('As kubectl takes it: `pool=work,!gpu`.'),
+  fieldSelector: SelectorText.describe('Such as `kernelVersion<6.8,age>30d`.'),
+  state: InventoryState.optional(),
   resource: z.string().optional().describe('Only nodes that this KIND/NAME concerns.'),
   phase: NodePhase.optional().describe('Only nodes with a change in this phase.'),
 });
+export type NodeFilter = z.infer<typeof NodeFilter>;
+
+export const NodeQuery = PageQuery.extend(NodeFilter.shape);
 export type NodeQuery = z.infer<typeof NodeQuery>;
 
+export const NodeGroupQuery = NodeFilter.extend({
+  by: Key.describe('A field, such as `kernelVersion`, or else the key of a label.'),
+});
+export type NodeGroupQuery = z.infer<typeof NodeGroupQuery>;
+
 export const RemoveCluster = fields({
+  message: CommitMessage.optional(),
   mode: z
     .enum(['cleanup', 'orphan'])
     .optional()

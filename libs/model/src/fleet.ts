@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { calendarFields } from './calendar.js';
 import type { Token } from './access.js';
 import { Labels } from './fields.js';
+import type { NodeCounts } from './report.js';
 import { clusterFields, Resource } from './resource.js';
 import type { Selector } from './selector.js';
 
@@ -23,6 +24,8 @@ export const Commit = z.object({
   belongsTo: z.string().optional(),
   /** A deletion that leaves nodes as they are. */
   orphan: z.boolean().optional(),
+  /** For `drover run`: Drover deletes the resource as soon as its rollout ends or stops, and at this time at the latest. */
+  oneOffUntil: z.int().optional(),
   /** The W3C `traceparent` of the request that made the commit. */
   traceparent: z.string().optional(),
 });
@@ -48,8 +51,12 @@ export interface ClusterProgress {
   accepted?: string[];
   retried?: string[];
   skipped?: 'all' | string[];
-  /** For a deletion that has ended: how many nodes it had then. A cluster that is through with it stops reporting on it. */
+  /** When someone last asked for the finished nodes to be checked again. */
+  verifyAt?: number;
+  /** How many nodes the rollout had here when it ended. A cluster stops reporting on it once it is no longer in force. */
   nodes?: number;
+  /** Of those, the ones that were not Done, if there were any. `short` is as in the cluster's summary. */
+  notDone?: Partial<Pick<NodeCounts, 'pending' | 'active' | 'degraded' | 'excused'>> & { short?: number };
 }
 
 /** What a gate or a hook said. `unknown` is an error or missing data, which holds things up and never passes. */

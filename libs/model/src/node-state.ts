@@ -33,6 +33,8 @@ const Intent = z.object({
   /** A pod that still cannot start by then has failed. */
   startBy: Time,
   attempts: z.int().optional(),
+  /** A pod that ends without a verdict is not followed by another. */
+  atMostOnce: z.boolean().optional(),
   /** How many of the attempts so far never started. They do not count. */
   neverStarted: z.int().optional(),
   /** How the last attempt ended, if it gave no verdict. */
@@ -82,6 +84,14 @@ const StoredChange = z.object({
 });
 export type StoredChange = z.infer<typeof StoredChange>;
 
+/** The last check of a resource's work on the host. `unknown` means that it could not be run. */
+export const Check = z.object({ result: z.enum(['passed', 'failed', 'unknown']), time: Time });
+export type Check = z.infer<typeof Check>;
+
+/** The pod that `drover verify` has asked for. `at` names the commit. It is no change, and any change cancels it. */
+const Verification = z.object({ key: z.string(), at: Time, id: z.string(), startBy: Time, deadline: Time });
+export type Verification = z.infer<typeof Verification>;
+
 /**
  * Where a node stands with one resource, at the newest commit of it that the node has started.
  * A record that is `Pending` and not `touched` has started nothing, and only carries observed state or dates a taint.
@@ -108,6 +118,7 @@ const StoredRecord = z.object({
   content: z.string().optional(),
   /** The `at` of the commit whose spec is used, when this one's author had no right to the cluster. */
   specAt: Time.optional(),
+  check: Check.optional(),
   /** The kind's observed state. */
   facts: z.unknown().optional(),
 });
@@ -130,6 +141,9 @@ export const Transition = z.object({
   since: Time.optional(),
   reason: z.string().optional(),
   message: z.string().optional(),
+  /** Where a change ends or gives up its slot: whether it had worked on the host, and rebooted it. */
+  touched: z.boolean().optional(),
+  rebooted: z.boolean().optional(),
 });
 export type Transition = z.infer<typeof Transition>;
 
@@ -144,6 +158,7 @@ export const StoredState = z.object({
   probe: z
     .object({ result: ProbeResult, key: z.string(), at: Time, bootId: z.string(), time: Time })
     .optional(),
+  verification: Verification.optional(),
   records: z.record(z.string(), StoredRecord).default({}),
   /** The last few resources that the node let go of, each with the `at` of the commit under which it did. */
   undone: z.record(z.string(), z.int()).optional(),

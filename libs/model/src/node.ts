@@ -73,6 +73,8 @@ export interface TaskPod {
   resourceVersion: string;
   node: string;
   deleting: boolean;
+  /** The container whose log is the task's output, if that is not the runner. */
+  outputContainer?: string;
   /** Why a container has not started, as the kubelet words it. */
   waiting?: { reason: string; message: string };
   /** Set once the pod has stopped. It has no exit code if no container ran to an end. */

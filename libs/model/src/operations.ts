@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { JournalEntry } from './report.js';
+import { ResultChunk } from './results.js';
 
 export const Replica = z.object({
   id: z.string(),
@@ -20,5 +21,7 @@ export const Backup = z.object({
   checksum: z.string().describe('Of `tables` and `audit`. It shows damage, and is no signature.'),
   tables: z.record(z.string(), z.record(z.string(), z.unknown())),
   audit: z.array(JournalEntry.loose()).describe('Oldest first.'),
+  results: z.array(ResultChunk).optional().describe('What `drover report` shows.'),
+  resultsChecksum: z.string().optional(),
 });
 export type Backup = z.infer<typeof Backup>;

@@ -1,9 +1,10 @@
 /**
- * The contract between the PackageSet kind and the runner. There are three actions, and `reboot` beside them:
+ * The contract between the PackageSet kind and the runner. There are four actions, and `reboot` beside them:
  *
  * - `package-probe` changes nothing. Its pod pulls the images and resolves the secrets by starting at all, and the
  *   runner then checks each package and the host.
  * - `package-run` runs stages, each followed by its check, and stops at the first that fails.
+ * - `package-check` runs only the checks of stages, all of them, for `drover verify`.
  * - `package-interrupt` carries out one merged interrupt other than a reboot.
  *
  * Three things reach the runner through its pod and not through the input:

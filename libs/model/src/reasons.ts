@@ -78,7 +78,15 @@ export type TaintReason = 'TaintAdded' | 'TaintAdopted' | 'TaintRemoved';
 
 /** The reason of an entry in the journal. */
 export type TransitionReason =
-  FailureReason | ExcuseReason | YieldReason | TaintReason | 'Forced' | 'Retry' | 'Undone';
+  | FailureReason
+  | ExcuseReason
+  | YieldReason
+  | TaintReason
+  | 'Forced'
+  | 'Retry'
+  | 'Undone'
+  | 'Verified'
+  | 'VerifyFailed';
 
 export interface Explained<Reason> {
   reason: Reason;

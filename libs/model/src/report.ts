@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { Count } from './fields.js';
-import { NodePhase } from './node-state.js';
+import { Check, NodePhase } from './node-state.js';
 
 /** Where one node stands in one rollout. */
 export const ChangeStatus = z.object({
@@ -28,6 +28,11 @@ export const ChangeStatus = z.object({
   behind: z.int().optional(),
   /** That commit is not yet released to this cluster, so this rollout waits for that one's waves. */
   behindWave: z.boolean().optional(),
+  /** The node is Done although the commit's work was not meant for it. `message` says why. */
+  exempt: z.boolean().optional(),
+  check: Check.optional(),
+  /** Where the node stands with the last `drover verify`. */
+  verification: z.enum(['waiting', 'passed', 'failed', 'unchecked']).optional(),
   /** The kind's own account of the node. */
   detail: z.record(z.string(), z.unknown()).optional(),
   /** Names under which the kind counts this node in the rollout's status. */
@@ -39,6 +44,8 @@ export type ChangeStatus = z.infer<typeof ChangeStatus>;
 export const WORK_POOL = 'work';
 /** The pool for readiness taints that have a limit, such as `maxTainted`. Its name is stored in grants. */
 export const TAINT_POOL = 'gate';
+/** The pool for the pods of `drover verify`. They change nothing, so no window or halt stops them. */
+export const CHECK_POOL = 'checks';
 
 /** A node's share of a budget, which it holds or asks for. */
 export interface Slot {
@@ -130,6 +137,18 @@ export const NodeCounts = z.object({
 });
 export type NodeCounts = z.infer<typeof NodeCounts>;
 
+/** How the finished nodes have fared with the `drover verify` that was asked for at `requestedAt`. */
+export const VerificationCounts = z.object({
+  requestedAt: z.int(),
+  waiting: z.int(),
+  passed: z.int(),
+  failed: z.int(),
+  unchecked: z
+    .int()
+    .describe('They are down, ignored or in a paused cluster, or their check could not be run.'),
+});
+export type VerificationCounts = z.infer<typeof VerificationCounts>;
+
 export interface Problem {
   node: string;
   phase: NodePhase;
@@ -168,6 +187,7 @@ export interface RolloutSummary {
   leftBehind?: string;
   /** Why failing nodes are left without their taint. */
   capped?: string;
+  verification?: VerificationCounts;
   /** Why the cluster has reached its halt. */
   halt?: string;
 }

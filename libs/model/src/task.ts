@@ -19,8 +19,11 @@ export const TaskVerdict = z.object({
   ok: z.boolean(),
   reason: z.enum(['TaskFailed', 'HostUnsupported', 'ImagePullFailed']).optional(),
   message: z.string().optional(),
-  /** The end of a failed task's output. */
+  /** The exit code of the user's script, if that is what failed. */
+  exitCode: z.int().optional(),
+  /** The end of the task's output, and whether there was more. */
   output: z.string().optional(),
+  outputCut: z.boolean().optional(),
   details: z.unknown().optional(),
 });
 export type TaskVerdict = z.infer<typeof TaskVerdict>;
@@ -31,8 +34,17 @@ export interface ComputeResources {
   memory: string;
 }
 
-/** What a task pod needs besides the runner. The engine copies these into the pod as they are, but for `secret`. */
+/** On a task pod: the container whose log is the task's output, if that is not the runner. */
+export const OUTPUT_CONTAINER_ANNOTATION = 'drover.dev/output-container';
+export const RUNNER_CONTAINER = 'runner';
+/** Names a container that is there only to have its image pulled. How it ends makes no difference. */
+export const PULL_CONTAINER = 'pull';
+
+/** What a task pod needs besides the runner. The engine copies the fields that a pod's spec has as they are. */
 export interface PodExtras {
+  annotations?: Record<string, string>;
+  /** An image that the node must be able to pull. It need not have a shell, or any other program. */
+  pull?: string;
   /** One key of a Secret, in any namespace, that the runner is to find in a variable. */
   secret?: { name: string; namespace: string; key: string; variable: string };
   initContainers?: object[];
@@ -46,4 +58,14 @@ export interface PodExtras {
 
 export interface PathProbeInput {
   path: string;
+}
+
+/** Scripts travel in base64, which keeps their size in the pod's variable the same whatever characters they have. */
+export interface ScriptInput {
+  script: string;
+}
+
+export interface ScriptProbeInput extends Partial<ScriptInput> {
+  /** The host may be rebooted after the script. */
+  reboots: boolean;
 }

@@ -26,7 +26,7 @@ test('a duration with a fraction comes to whole milliseconds, since deadlines ar
   );
 });
 
-test.each(['', '10', 10, '1d', '-1s', '1 h', '1H', '1e3s', '1,5s', 's', '9000h'])(
+test.each(['', '10', 10, '1w', '366d', '-1s', '1 h', '1H', '1e3s', '1,5s', 's', '9000h'])(
   '%j is no duration',
   (text) => {
     expect(Duration.safeParse(text).success).toBe(false);

@@ -11,6 +11,5 @@ export const clusterKeys = (cluster: string) => ({
   ids: key('cluster', cluster, 'ids'),
   grants: key('cluster', cluster, 'grants'),
   launched: key('cluster', cluster, 'launched'),
+  inventory: key('cluster', cluster, 'inventory'),
 });
-
-export const outputKey = (cluster: string, node: string): string => key('output', cluster, node);

@@ -2,6 +2,7 @@ export { AlertStore } from './alert-store.js';
 export { clock } from './clock.js';
 export { ControlStore, emptySnapshot, type Snapshot, type Version } from './control-store.js';
 export { Database, STORE_FORMATS } from './database.js';
+export { Inventory } from './inventory.js';
 export { Journal } from './journal.js';
 export {
   type ClusterRecords,
@@ -16,6 +17,7 @@ export type { RedisAddress } from './redis-server.js';
 export { RedisUnavailable, refusesWrites } from './redis-trouble.js';
 export { Replicas } from './replicas.js';
 export { ReportStore } from './report-store.js';
+export { type ResultCommit, ResultStore } from './result-store.js';
 export { StagedRestore } from './staged-restore.js';
 export { takeTurn } from './turn.js';
 export { Vault } from './vault.js';

@@ -5,7 +5,7 @@ import { type Command, type Database, key } from './database.js';
 export const JOURNAL_LIMITS = { fleet: 100_000, audit: 100_000, node: 40 };
 const NODE_JOURNAL_SECONDS = 30 * 24 * 3600;
 
-const DELETED_NODE_SECONDS = 5 * 60;
+export const DELETED_NODE_SECONDS = 5 * 60;
 
 export const FLEET = key('journal');
 export const AUDIT = key('audit');
@@ -48,19 +48,20 @@ export const expiring = (cluster: string, node: string): Command => [
 ];
 
 const ENTRIES_IN_A_REPLY = 500;
+/** An entry's id is when it was stored, which after a restore is not its time. So a range of times takes a search. */
+const ENTRIES_READ_FOR_A_PAGE = 10_000;
 
 /** The entries of a stream that follow an id, oldest first, a page at a time. */
 export async function* readStream(
   database: Database,
   stream: string,
   after = '0-0',
+  pageSize = ENTRIES_IN_A_REPLY,
 ): AsyncGenerator<[id: string, json: string]> {
   for (let cursor = after; ;) {
-    const rows = await database.call((redis) =>
-      redis.xrange(stream, `(${cursor}`, '+', 'COUNT', ENTRIES_IN_A_REPLY),
-    );
+    const rows = await database.call((redis) => redis.xrange(stream, `(${cursor}`, '+', 'COUNT', pageSize));
     for (const [id, [, json = '']] of rows) yield [(cursor = id), json];
-    if (rows.length < ENTRIES_IN_A_REPLY) return;
+    if (rows.length < pageSize) return;
   }
 }
 
@@ -72,13 +73,28 @@ export class Journal {
     for await (const [, json] of readStream(this.database, AUDIT)) yield JSON.parse(json) as JournalEntry;
   }
 
-  /** Newest first. */
-  async page({ limit, cursor }: PageQuery, auditOnly = false): Promise<Page<JournalEntry>> {
-    const rows = await this.database.call((redis) =>
-      redis.xrevrange(auditOnly ? AUDIT : FLEET, cursor ? `(${cursor}` : '+', '-', 'COUNT', limit),
-    );
-    const items = rows.map(([, [, json = '']]) => JSON.parse(json) as JournalEntry);
-    return { items, next: rows.length === limit ? rows.at(-1)?.[0] : undefined };
+  /** Newest first. If few entries are `wanted`, a page may be short and still have a next one. */
+  async page(
+    { limit, cursor }: PageQuery,
+    auditOnly = false,
+    wanted: (entry: JournalEntry) => boolean = () => true,
+  ): Promise<Page<JournalEntry>> {
+    const items: JournalEntry[] = [];
+    let next = cursor;
+    for (let read = 0; read < ENTRIES_READ_FOR_A_PAGE;) {
+      const [before, count] = [next ? `(${next}` : '+', read === 0 ? limit : ENTRIES_IN_A_REPLY];
+      const rows = await this.database.call((redis) =>
+        redis.xrevrange(auditOnly ? AUDIT : FLEET, before, '-', 'COUNT', count),
+      );
+      for (const [id, [, json = '']] of rows) {
+        const entry = JSON.parse(json) as JournalEntry;
+        next = id;
+        if (wanted(entry) && items.push(entry) === limit) return { items, next };
+      }
+      if (rows.length < count) return { items };
+      read += count;
+    }
+    return { items, next };
   }
 
   /** The id of the newest entry. */

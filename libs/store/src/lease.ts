@@ -1,9 +1,21 @@
 import { randomUUID } from 'node:crypto';
-import type { ClusterReport, ClusterSummary, Grant, JournalEntry, NodeReport, TaskOutput } from '#model';
-import { clusterKeys, outputKey, HEARTBEATS, SUMMARIES } from './cluster-keys.js';
+import type {
+  ClusterReport,
+  ClusterSummary,
+  Grant,
+  InventoryRow,
+  JournalEntry,
+  NodeReport,
+  ResultUpdate,
+  TaskOutput,
+} from '#model';
+import { clusterKeys, HEARTBEATS, SUMMARIES } from './cluster-keys.js';
 import { unchangedSince, type Version } from './control-store.js';
 import { type Command, type Database, type Guard, parsed } from './database.js';
+import { storingRows } from './inventory.js';
 import { appending, expiring } from './journal.js';
+import { expiringOutputs, keepingOutput } from './outputs.js';
+import { updatingResults } from './result-updates.js';
 
 export type Heartbeat = Pick<ClusterReport, 'reportedAt' | 'seenAt'>;
 
@@ -12,6 +24,7 @@ export interface ClusterRecords {
   reports: Map<string, NodeReport>;
   grants: Map<string, Grant>;
   launched: Map<string, string>;
+  inventory: Map<string, InventoryRow>;
   heartbeat?: Heartbeat;
 }
 
@@ -20,7 +33,10 @@ export interface RecordChanges {
   reports: Map<string, NodeReport | undefined>;
   launched: Map<string, string | undefined>;
   spentGrants: Set<string>;
+  inventory: Map<string, InventoryRow | undefined>;
   journal: JournalEntry[];
+  results: ResultUpdate[];
+  outputs: [node: string, output: TaskOutput][];
 }
 
 /** What some grants were decided on: a version of the control state, and the commits of the rollouts that govern them. */
@@ -60,8 +76,6 @@ for first = 1, #leases, 1000 do
   if #beats > 0 then redis.call('HSET', KEYS[1], unpack(beats)) end
 end
 return held`;
-
-const OUTPUT_SECONDS = 30 * 24 * 3600;
 
 /** One replica's ownership of one cluster. Every write through it is refused once the lease has passed on. */
 export class Lease {
@@ -135,12 +149,13 @@ export class Lease {
   }
 
   async load(): Promise<ClusterRecords> {
-    const { reports, grants, launched } = this.keys;
-    const [stored, granted, pods, heartbeat] = await this.database.call((redis) =>
+    const { reports, grants, launched, inventory } = this.keys;
+    const [stored, granted, pods, rows, heartbeat] = await this.database.call((redis) =>
       Promise.all([
         redis.hgetall(reports),
         redis.hgetall(grants),
         redis.hgetall(launched),
+        redis.hgetall(inventory),
         redis.hget(HEARTBEATS, this.cluster),
       ]),
     );
@@ -148,14 +163,19 @@ export class Lease {
       reports: parsed(stored),
       grants: parsed(granted),
       launched: new Map(Object.entries(pods)),
+      inventory: parsed(rows),
       heartbeat: heartbeat ? (JSON.parse(heartbeat) as Heartbeat) : undefined,
     };
   }
 
-  /** A report and the journal entries that it covers are one write, which is what journals each of them once. */
-  async record({ reports, launched, spentGrants, journal }: RecordChanges): Promise<void> {
+  /** A report and the journal entries and results that it covers are one write, which is what stores each of them once. */
+  async record(changes: RecordChanges): Promise<void> {
+    const { reports, launched, spentGrants, inventory, journal, results, outputs } = changes;
     const { keys } = this;
     await this.write([
+      // These go first, in case Redis's file is cut: a report that is lost has its results written again.
+      ...(await updatingResults(this.database, results)),
+      ...outputs.flatMap(([node, output]) => keepingOutput(this.cluster, node, output)),
       ...[...reports].flatMap(([id, report]): Command[] =>
         report
           ? [
@@ -168,6 +188,7 @@ export class Lease {
               ['ZREM', keys.ids, id],
               // An entry in this same write, such as for a node lost at work, gives the journal its full life again.
               expiring(this.cluster, id),
+              expiringOutputs(this.cluster, id),
             ],
       ),
       ...[...launched].map(([node, pod]): Command =>
@@ -175,6 +196,7 @@ export class Lease {
       ),
       ...[...spentGrants].map((node): Command => ['HDEL', keys.grants, node]),
       ...journal.flatMap(appending),
+      ...storingRows(this.cluster, inventory),
     ]);
   }
 
@@ -194,9 +216,5 @@ export class Lease {
 
   async publish(summary: ClusterSummary, heartbeat: Heartbeat): Promise<void> {
     await this.write([['HSET', SUMMARIES, this.cluster, JSON.stringify(summary)], this.beat(heartbeat)]);
-  }
-
-  async keepOutput(node: string, output: TaskOutput): Promise<void> {
-    await this.write([['SET', outputKey(this.cluster, node), JSON.stringify(output), 'EX', OUTPUT_SECONDS]]);
   }
 }

@@ -1,7 +1,9 @@
 import type { ClusterReport, ClusterSummary, NodeReport, TaskOutput } from '#model';
-import { clusterKeys, outputKey, HEARTBEATS, SUMMARIES } from './cluster-keys.js';
+import { clusterKeys, HEARTBEATS, SUMMARIES } from './cluster-keys.js';
 import { type Database, parsed } from './database.js';
+import { announcing } from './inventory.js';
 import type { Heartbeat } from './lease.js';
+import { readOutputs } from './outputs.js';
 
 /** What the clusters' owners have reported, for any replica to read. */
 export class ReportStore {
@@ -23,14 +25,20 @@ export class ReportStore {
 
   /** Up to `count` of a cluster's nodes, by id, from after `after`. */
   async nodes(cluster: string, after: string, count: number): Promise<[id: string, report: NodeReport][]> {
-    const keys = clusterKeys(cluster);
-    return this.database.call(async (redis) => {
-      const ids = await redis.zrangebylex(keys.ids, `(${after}`, '+', 'LIMIT', 0, count);
-      const rows = ids.length > 0 ? await redis.hmget(keys.reports, ...ids) : [];
-      return ids.flatMap((id, index): [string, NodeReport][] =>
-        rows[index] ? [[id, JSON.parse(rows[index]) as NodeReport]] : [],
-      );
-    });
+    const { ids } = clusterKeys(cluster);
+    return this.nodesById(
+      cluster,
+      await this.database.call((redis) => redis.zrangebylex(ids, `(${after}`, '+', 'LIMIT', 0, count)),
+    );
+  }
+
+  /** Those of them that there are. The id of a node that has not been deleted is its name. */
+  async nodesById(cluster: string, ids: string[]): Promise<[id: string, report: NodeReport][]> {
+    if (ids.length === 0) return [];
+    const rows = await this.database.call((redis) => redis.hmget(clusterKeys(cluster).reports, ...ids));
+    return ids.flatMap((id, index): [string, NodeReport][] =>
+      rows[index] ? [[id, JSON.parse(rows[index]) as NodeReport]] : [],
+    );
   }
 
   /** The node of that name, or else a deleted one that a rollout still accounts for. */
@@ -48,9 +56,9 @@ export class ReportStore {
     );
   }
 
-  async output(cluster: string, node: string): Promise<TaskOutput | undefined> {
-    const json = await this.database.call((redis) => redis.get(outputKey(cluster, node)));
-    return json ? (JSON.parse(json) as TaskOutput) : undefined;
+  /** What is kept of the output of a node's tasks, oldest first. */
+  outputs(cluster: string, node: string): Promise<TaskOutput[]> {
+    return readOutputs(this.database, cluster, node);
   }
 
   /** Forgets a cluster. Its lease goes too, so its owner can write nothing more. */
@@ -61,6 +69,7 @@ export class ReportStore {
         ['UNLINK', ...Object.values(clusterKeys(cluster))],
         ['HDEL', SUMMARIES, cluster],
         ['HDEL', HEARTBEATS, cluster],
+        announcing(cluster),
       ],
     );
   }

@@ -1,13 +1,17 @@
 import { randomUUID } from 'node:crypto';
-import { type ControlState, DroverError } from '#model';
+import { type ControlState, DroverError, type ResultChunk } from '#model';
 import { CHANGES, PENDING, ROWS, STAMPS } from './control-keys.js';
 import { readRows } from './control-store.js';
 import { type Command, type Database, key, STORE_FORMATS } from './database.js';
 import { AUDIT, FLEET, readStream } from './journal.js';
+import { groupId, resultsKey, storingGroup } from './result-keys.js';
 
 /** What a replica that dies in a restore has staged is gone this long after. */
 const LIFE_SECONDS = 600;
 const BATCH_CHARACTERS = 2 ** 20;
+const RESULTS = 'results';
+/** A chunk of results may have some hundred kilobytes. */
+const CHUNKS_IN_A_REPLY = 10;
 
 /**
  * A backup on its way into Redis. It is written in small batches under keys of its own, which nothing else reads, and
@@ -17,7 +21,10 @@ export class StagedRestore {
   private readonly id = randomUUID();
   /** It expires with the staged keys, and so shows that they are still there. */
   private readonly marker = this.staged('marker');
-  private readonly keys = [this.marker, ...[ROWS, CHANGES, AUDIT, FLEET].map((live) => this.staged(live))];
+  private readonly keys = [
+    this.marker,
+    ...[ROWS, CHANGES, AUDIT, FLEET, RESULTS].map((live) => this.staged(live)),
+  ];
   private batch: Command[] = [];
   private batchSize = 0;
   private isCompacted = false;
@@ -74,6 +81,31 @@ export class StagedRestore {
     return this.add(this.adding(AUDIT, json), this.adding(FLEET, json));
   }
 
+  addResults(chunk: unknown): Promise<void> {
+    return this.add(this.adding(RESULTS, JSON.stringify(chunk)));
+  }
+
+  async *results(): AsyncGenerator<ResultChunk> {
+    await this.flush();
+    for await (const [, json] of readStream(
+      this.database,
+      this.staged(RESULTS),
+      undefined,
+      CHUNKS_IN_A_REPLY,
+    ))
+      yield JSON.parse(json) as ResultChunk;
+  }
+
+  /** They are too many for one change, and go in ahead of the rest. Writing them twice does no harm. */
+  private async placeResults(): Promise<void> {
+    for await (const { group, touchedAt, nodes } of this.results()) {
+      const hash = resultsKey(groupId(group));
+      await this.add(...storingGroup(group, touchedAt));
+      for (const [node, result] of Object.entries(nodes))
+        await this.add(['HSET', hash, node, JSON.stringify(result)]);
+    }
+  }
+
   async *rows(table: string, names: string[]): AsyncGenerator {
     await this.flush();
     const ids = names.map((name) => `${table}/${name}`);
@@ -90,6 +122,7 @@ export class StagedRestore {
    * the journals, and the rows of `present`, such as the token of whoever is restoring.
    */
   async takingOver(present: ControlState): Promise<Command[]> {
+    await this.placeResults();
     for (const stream of [AUDIT, FLEET]) {
       for await (const [id, json] of readStream(this.database, stream, this.copied.get(stream))) {
         await this.add(this.adding(stream, json));
@@ -110,7 +143,7 @@ export class StagedRestore {
       ...kept,
       ...(this.isCompacted ? [['SET', key('format'), STORE_FORMATS.compacted]] : []),
       // With no earlier version to follow on from, every replica loads all rows afresh.
-      ['DEL', STAMPS, this.marker],
+      ['UNLINK', STAMPS, this.marker, this.staged(RESULTS)],
     ];
   }
 

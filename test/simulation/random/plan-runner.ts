@@ -75,6 +75,9 @@ export class PlanRunner {
         if (!keys.includes(action.key)) keys.push(action.key);
         world.apply(manifest(action.key, action.spec), { force: true });
         break;
+      case 'run':
+        world.runCommand([action.program]);
+        break;
       case 'delete':
         world.delete(key, action);
         break;
@@ -133,6 +136,9 @@ export class PlanRunner {
         return;
       case 'label':
         host.label(action.key, action.value);
+        return;
+      case 'upgrade':
+        host.upgrade({ kernelVersion: action.kernelVersion });
         return;
       case 'ignore':
         host.label(IGNORE_LABEL, action.ignored ? 'true' : null);

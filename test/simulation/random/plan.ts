@@ -4,6 +4,7 @@ import {
   condition,
   GATE,
   RUNTIME_GATE,
+  kernel,
   kindsUnderTest,
   LABELS,
   labelValue,
@@ -50,6 +51,7 @@ const byUsers = fc.oneof(
       node: fc.option(node, { nil: undefined }),
     }),
   ),
+  times(1, act('run', { program: fc.constantFrom('true', 'false') })),
   times(1, act('pause-fleet', { paused: fc.boolean() })),
   times(
     1,
@@ -77,6 +79,7 @@ const toHosts = fc.oneof(
   ),
   times(3, act('report', { host, condition, status: fc.constantFrom('True', 'True', 'False') })),
   times(2, act('label', { host, key: fc.constantFrom(...LABELS), value: fc.option(labelValue) })),
+  times(2, act('upgrade', { host, kernelVersion: kernel })),
   times(1, act('ignore', { host, ignored: fc.boolean() })),
   times(1, act('taint', { host, taint, present: fc.boolean() })),
   times(1, act('workload', { host, stuck: fc.boolean() })),

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { readState } from '#core';
 import { IGNORE_LABEL, isReady, type RolloutStatus } from '#model';
 import type { Host } from '../world/host.js';
@@ -139,11 +140,39 @@ export class Recovery {
     if (world.writes !== writes) throw new Error('A settled fleet was written to after a restart.');
   }
 
+  /** What is stored for an auditor, and for a search, says the same as the nodes do. */
+  private expectRecordsAgree(): void {
+    const { world } = this;
+    const { store } = world.drover;
+    for (const path of world.hosts()) {
+      const { name, uid, labels, info, unschedulable } = world.host(path).node;
+      const { inventory, reports } = store.of(path.slice(0, -name.length - 1));
+      const row = inventory.get(name);
+      if (
+        !isDeepStrictEqual(
+          [row?.labels, row?.info, row?.states.includes('cordoned')],
+          [labels, info, unschedulable],
+        )
+      )
+        throw new Error(`The inventory is wrong about ${path}.`);
+      const results = [...store.results.values()].filter(({ node }) => node === `${name}/${uid}`);
+      for (const { key, commit, phase } of reports.get(name)?.standings ?? []) {
+        const { action, at } = world.drover.fleet.commit(commit);
+        const stored = results.find(({ group }) => group.key === key && group.at === at)?.result.phase;
+        if (action !== 'delete' && stored !== phase)
+          throw new Error(
+            `${path} is ${phase} in commit ${commit}, and its result is ${stored ?? 'missing'}.`,
+          );
+      }
+    }
+  }
+
   async comeToRest(): Promise<void> {
     await this.heal();
     this.reapplyLost();
     await this.finishRollouts(['Complete', 'Partial', 'Aborted']);
     await this.expectSilentRestart();
+    this.expectRecordsAgree();
   }
 
   /** Whatever has happened, one more commit reaches every node, and deleting it leaves nothing of Drover's. */

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { withBootc } from '../../../libs/sandbox/src/nodes/bootc.js';
 import { PACKAGE_LOG } from '../../../libs/sandbox/src/nodes/packages.js';
+import { SCRIPT_LOG } from '../../../libs/sandbox/src/nodes/scripts.js';
 import type { Host } from '../world/host.js';
 
 /** Few names and values, so that resources often meet on one node and one key. */
@@ -30,6 +31,16 @@ const nodeSelector = fc
     values: fc.tuple(labelValue),
   })
   .map((requirement) => ({ matchExpressions: [requirement] }));
+
+export const kernel = fc.constantFrom('6.8.0-45', '6.8.0-51');
+const byField = fc.oneof(
+  kernel.map((version) => ({ key: 'kernelVersion', operator: 'In', values: [version] })),
+  fc.constant({ key: 'name', operator: 'NotIn', values: ['n2'] }),
+);
+const anyNodeSelector = fc.oneof(
+  { weight: 2, arbitrary: nodeSelector },
+  fc.record({ matchFields: fc.tuple(byField) }),
+);
 
 const wave = fc.record({
   clusters: ring,
@@ -94,7 +105,7 @@ const rollout = fc.tuple(basics, rarely(controls)).map(([given, more]) => ({ ...
 
 const shared = {
   clusters: rarely(ring).map((selector) => selector ?? 'all'),
-  nodes: sometimes(nodeSelector).map((selector) => selector ?? 'all'),
+  nodes: sometimes(anyNodeSelector).map((selector) => selector ?? 'all'),
   priority: rarely(fc.constantFrom(100, 300)),
   rollout,
 };
@@ -110,6 +121,21 @@ const hostPackage = fc.record({
   configMap: sometimes(fc.record({ mode: labelValue })),
   uninstall: sometimes(fc.record({ enabled: fc.constant(true), apply: flag })),
 });
+
+const taskCheck = fc.constantFrom('test -e /etc/a', 'test -e /etc/a', 'true');
+const taskWork = fc
+  .tuple(
+    fc.oneof(
+      fc.record({ script: fc.constantFrom('touch /etc/a', 'touch /etc/a', 'rm /etc/a', 'exit 1') }),
+      fc.constant({ container: { image: 'registry.example.com/task' } }),
+    ),
+    fc.record({
+      check: sometimes(taskCheck),
+      disruption: fc.constantFrom('none', 'cordon', 'drain'),
+      reboot: sometimes(fc.constantFrom('always', { ifExists: REBOOT_REQUIRED })),
+    }),
+  )
+  .map(([content, rest]) => ({ ...content, ...rest }));
 
 /** How the seeded simulation exercises one kind. */
 export interface KindUnderTest {
@@ -131,6 +157,22 @@ export const kindsUnderTest: Record<string, KindUnderTest> = {
     }),
     last: () => ({ reason: 'last' }),
     has: (host, _name, before) => host.changes.slice(before).includes('reboot'),
+  },
+  NodeTask: {
+    names: ['patch', 'tune'],
+    spec: fc
+      .tuple(
+        fc.record({
+          ...shared,
+          version: rarely(fc.constant('2')),
+          expect: rarely(fc.tuple(byField)),
+          newNodes: rarely(fc.constant(false)),
+        }),
+        fc.oneof({ weight: 5, arbitrary: taskWork }, fc.record({ check: taskCheck })),
+      )
+      .map(([common, work]) => ({ ...common, ...work })),
+    last: (name) => ({ script: `echo last ${name}` }),
+    has: (host, name) => host.files.get(SCRIPT_LOG)?.includes(`echo last ${name}`) ?? false,
   },
   NodePatch: {
     names: ['one', 'two'],

@@ -1,6 +1,7 @@
 import type { PathProbeInput, TaskRequest, TaskVerdict } from '#model';
 import { BOOTC_ACTIONS } from '../../../libs/sandbox/src/nodes/bootc.js';
 import { PACKAGE_ACTIONS } from '../../../libs/sandbox/src/nodes/packages.js';
+import { SCRIPT_ACTIONS } from '../../../libs/sandbox/src/nodes/scripts.js';
 
 export interface ActionResult extends Omit<TaskVerdict, 'v'> {
   /** The host was changed. That is recorded, and a receipt keeps it from happening again under the same intent. */
@@ -19,6 +20,7 @@ export type Action = (
 export const actions: Record<string, Action> = {
   ...BOOTC_ACTIONS,
   ...PACKAGE_ACTIONS,
+  ...SCRIPT_ACTIONS,
   reboot: (host, { bootId }) =>
     host.bootId === bootId ? { ok: true, changed: true, reboots: 'hard' } : { ok: true },
   'reboot-probe': () => ({ ok: true }),

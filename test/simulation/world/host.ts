@@ -1,5 +1,5 @@
 import type { Launch } from '#core';
-import { type Labels, type Node, type NodeTaint, type TaskPod, taintId } from '#model';
+import { type Labels, type Node, type NodeInfo, type NodeTaint, type TaskPod, taintId } from '#model';
 import { isRebootProbe } from '../../../libs/sandbox/src/nodes/actions.js';
 import { type Action, type ActionResult, actions } from './actions.js';
 import type { ApiServer } from './api-server.js';
@@ -13,6 +13,7 @@ export interface HostOptions {
   ready?: boolean;
   /** How long ago its Node was created, in milliseconds. */
   age?: number;
+  info?: NodeInfo;
 }
 
 /**
@@ -70,7 +71,13 @@ export class Host {
     readonly name: string,
     private readonly api: ApiServer<Host>,
     private readonly clock: VirtualClock,
-    { labels = {}, taints = [], ready = true, age = 0 }: HostOptions = {},
+    {
+      labels = {},
+      taints = [],
+      ready = true,
+      age = 0,
+      info = { kernelVersion: '6.8.0-45' },
+    }: HostOptions = {},
   ) {
     this.uid = `${api.name}-${name}-${api.nextVersion()}`;
     this.workloads = new Workloads(name, api, clock);
@@ -87,6 +94,7 @@ export class Host {
       unschedulable: false,
       conditions: [{ type: 'Ready', status: ready ? 'True' : 'False', since: createdAt }],
       bootId: this.bootId,
+      info,
       volumes: [],
     });
   }
@@ -138,6 +146,11 @@ export class Host {
 
   untaint(key: string): void {
     this.edit(({ taints }) => ({ taints: taints.filter((each) => each.key !== key) }));
+  }
+
+  /** Its kubelet reports other versions. */
+  upgrade(changes: NodeInfo): void {
+    this.edit(({ info }) => ({ info: { ...info, ...changes } }));
   }
 
   /** Reports a condition, and with it the boot ID, as a kubelet does. */
@@ -229,7 +242,7 @@ export class Host {
     const { changed, reboots, ...verdict } = this.receipts.get(request.intent) ?? this.perform(request);
     this.running.delete(pod);
     if (changed) {
-      if (verdict.ok) this.receipts.set(request.intent, verdict);
+      if (verdict.ok || verdict.exitCode) this.receipts.set(request.intent, verdict);
       this.changes.push(request.action);
       const { intent, action } = request;
       this.api.record({ type: 'host', node: this.name, intent, action, reboots: reboots !== undefined });

@@ -6,6 +6,7 @@ import { LeaseLost } from '#store';
 import type { Log } from '#telemetry';
 import { Control } from '../../../libs/engine/src/control.js';
 import { Preflight } from '../../../libs/engine/src/preflight/preflight.js';
+import type { QueueOptions } from '../../../libs/engine/src/queues.js';
 import { Reconcilers } from '../../../libs/engine/src/reconcilers.js';
 import { limitsOf } from '../../support/limits.js';
 import type { ApiServer } from './api-server.js';
@@ -29,6 +30,8 @@ export class Installation {
   readonly errors = new Set<string>();
   /** What users may do. Without any, they may do everything. */
   permits?: RoleBinding[];
+  /** How many node and cluster jobs have run. */
+  jobs = 0;
   private replica?: { process: Process; control: Control };
   private view: Fleet;
   /** By resource: when someone last accepted, retried or skipped its failures. */
@@ -83,6 +86,14 @@ export class Installation {
       this.servers.get(cluster.name)?.record({ type: 'limits', ...limitsOf(fleet, cluster, forgiven) });
   }
 
+  private counted(options: QueueOptions): QueueOptions {
+    const run: QueueOptions['run'] = (job) => {
+      if (job.type === 'node' || job.type === 'cluster') this.jobs++;
+      return options.run(job);
+    };
+    return { ...options, run };
+  }
+
   /** Kills the process, and lets its leases run out. With `lingers`, the jobs that are under way go on. */
   stop(lingers = false): void {
     this.replica?.process.kill(lingers);
@@ -112,7 +123,10 @@ export class Installation {
         return Promise.resolve({ api: new MemoryClusterClient(server, process, network) });
       },
       store: reconcilerStore(store, transit),
-      queues: { open: (options) => new MemoryQueue(options, process, network, jobFailed), remove: ignore },
+      queues: {
+        open: (options) => new MemoryQueue(this.counted(options), process, network, jobFailed),
+        remove: ignore,
+      },
       control,
       health: { problem: undefined },
       observer: {

@@ -45,16 +45,19 @@ class MemoryLease implements ClusterLease {
   }
 
   load(): Promise<ClusterRecords> {
-    const { reports, grants, launched, heartbeat } = this.store.of(this.cluster);
-    const maps = { reports: new Map(reports), grants: new Map(grants), launched: new Map(launched) };
-    return Promise.resolve({ ...maps, heartbeat });
+    const stored = this.store.of(this.cluster);
+    return Promise.resolve({ ...stored.copyOfMaps(), heartbeat: stored.heartbeat });
   }
 
-  async record({ reports, launched, spentGrants, journal }: RecordChanges): Promise<void> {
+  async record(changes: RecordChanges): Promise<void> {
+    const { reports, launched, spentGrants, inventory, journal, results, outputs } = changes;
     await this.transit();
     const stored = this.guarded();
     update(stored.reports, reports);
     update(stored.launched, launched);
+    update(stored.inventory, inventory);
+    for (const result of results) this.store.updateResult(result);
+    this.store.outputs.push(...outputs.map(([node, output]) => ({ cluster: this.cluster, node, ...output })));
     for (const node of spentGrants) stored.grants.delete(node);
     this.store.journal.push(...journal);
   }
@@ -80,11 +83,6 @@ class MemoryLease implements ClusterLease {
   async publish(summary: ClusterSummary, heartbeat: Heartbeat): Promise<void> {
     await this.transit();
     Object.assign(this.guarded(), { summary, heartbeat });
-  }
-
-  async keepOutput(): Promise<void> {
-    await this.transit();
-    this.guarded();
   }
 }
 

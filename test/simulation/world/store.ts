@@ -3,8 +3,14 @@ import {
   type ClusterSummary,
   type ControlState,
   type Grant,
+  type InventoryRow,
   type JournalEntry,
   type NodeReport,
+  type ResultGroup,
+  type ResultUpdate,
+  type StoredResult,
+  type TaskOutput,
+  withResultUpdate,
 } from '#model';
 import { emptySnapshot, type Heartbeat } from '#store';
 
@@ -14,8 +20,18 @@ export class StoredCluster {
   /** By report id, deleted nodes included. */
   reports = new Map<string, NodeReport>();
   launched = new Map<string, string>();
+  inventory = new Map<string, InventoryRow>();
   summary?: ClusterSummary;
   heartbeat?: Heartbeat;
+
+  copyOfMaps() {
+    return {
+      grants: new Map(this.grants),
+      reports: new Map(this.reports),
+      launched: new Map(this.launched),
+      inventory: new Map(this.inventory),
+    };
+  }
 }
 
 /** The data that Redis would hold. `store-client.ts` is how a replica reaches it. */
@@ -24,6 +40,8 @@ export class Store {
   /** The control state at each version. */
   versions = new Map<number, ControlState>();
   journal: JournalEntry[] = [];
+  results = new Map<string, { group: ResultGroup; node: string; result: StoredResult }>();
+  outputs: (TaskOutput & { cluster: string; node: string })[] = [];
   /** By cluster. A lease lasts until it is released, or its process is killed. */
   readonly leases = new Map<string, object>();
   /** How often a replica has read the clusters' summaries. */
@@ -34,6 +52,14 @@ export class Store {
     const version = this.control.version + 1;
     this.control = { state, version, stamp: String(version) };
     this.versions.set(version, state);
+  }
+
+  updateResult(update: ResultUpdate): void {
+    const { group, node } = update;
+    const id = [group.key, group.at, group.cluster.name, node].join('/');
+    const result = withResultUpdate(this.results.get(id)?.result, update);
+    if (result) this.results.set(id, { group, node, result });
+    else this.results.delete(id);
   }
 
   of(cluster: string): StoredCluster {
@@ -59,11 +85,10 @@ export class Store {
       control: this.control,
       versions: new Map(this.versions),
       journal: [...this.journal],
+      results: new Map(this.results),
+      outputs: [...this.outputs],
     });
-    for (const [name, { grants, reports, launched, ...rest }] of this.clusters) {
-      const maps = { grants: new Map(grants), reports: new Map(reports), launched: new Map(launched) };
-      Object.assign(copy.of(name), rest, maps);
-    }
+    for (const [name, stored] of this.clusters) Object.assign(copy.of(name), stored, stored.copyOfMaps());
     return copy;
   }
 }

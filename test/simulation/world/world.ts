@@ -2,6 +2,7 @@ import {
   apply,
   type ApplyOptions,
   compact,
+  describeResult,
   describeRollout,
   dropCluster,
   explainNode,
@@ -12,15 +13,18 @@ import {
   remove,
   type Retention,
   rollback,
+  startOneOff,
   steer,
 } from '#core';
-import { kinds, readManifests, type ReadOptions } from '#kinds';
+import { kinds, oneOffTask, readManifests, type ReadOptions } from '#kinds';
 import {
   type ApplyResult,
   type Cluster,
   type Labels,
   millis,
+  type NodeResult,
   type RollbackOptions,
+  RunRequest,
   type RolloutStatus,
   type ChangeStatus,
   type Verb,
@@ -54,6 +58,7 @@ export class World {
   readonly network = reliable();
   readonly servers = new Map<string, ApiServer<Host>>();
   readonly drover: Installation;
+  private runs = 0;
 
   constructor(clusters: Record<string, ClusterOptions> = {}, known: Kinds = kinds) {
     this.drover = new Installation(this.clock, this.network, this.servers, known);
@@ -136,6 +141,16 @@ export class World {
     return this.drover.transact((each) => apply(each, resources, { counts, ...options }));
   }
 
+  /** As `drover run`. Returns the key of its resource. */
+  runCommand(command: string[], options: Partial<RunRequest> = {}): string {
+    const request = RunRequest.parse({ clusters: 'all', nodes: 'all', command, ...options });
+    const name = `run-${++this.runs}`;
+    this.drover.transact((each) =>
+      startOneOff(each, oneOffTask(name, request), { timeout: millis(request.timeout) }),
+    );
+    return `NodeTask/${name}`;
+  }
+
   delete(key: string, options: { orphan?: boolean } = {}): void {
     this.drover.transact((each) => remove(each, key, options));
   }
@@ -194,6 +209,16 @@ export class World {
       .of(cluster)
       .reports.get(name)
       ?.standings.findLast((each) => each.key === key);
+  }
+
+  /** As `drover report`, by host. Without `commit`, it is of the newest that has results. */
+  report(key: string, commit?: number): Record<string, NodeResult> {
+    const all = [...this.drover.store.results.values()].filter(({ group }) => group.key === key);
+    const wanted = commit ?? Math.max(...all.map(({ group }) => group.commit));
+    const results = all
+      .filter(({ group }) => group.commit === wanted)
+      .map(({ group, node, result }) => describeResult(this.drover.fleet, group, node, result));
+    return Object.fromEntries(results.map((each) => [`${each.cluster}/${each.node}`, each]));
   }
 
   explain(path: string): string {

@@ -9,8 +9,14 @@ import {
   Role,
   type Token,
 } from '#model';
-import { mostItems, showAcknowledgement, showList } from '../answers.js';
-import { clientCommand, type ClientOptions, parsedBy } from '../arguments.js';
+import { showAcknowledgement, showList } from '../answers.js';
+import {
+  clientCommand,
+  type ClientOptions,
+  type LogOptions,
+  parsedBy,
+  withLogOptions,
+} from '../arguments.js';
 import { Client, route } from '../client.js';
 import { clock, complain, show, table } from '../output.js';
 
@@ -74,7 +80,12 @@ export function registerAccess(program: Command): void {
     show(options.output, me, () => table(['NAME', 'ROLE', 'CLUSTERS'], rows));
   });
 
-  clientCommand(program, 'audit', 'Show who changed what, newest first.')
-    .option('-n, --limit <number>', 'how many entries', mostItems, 100)
-    .action((options: ClientOptions) => showList(options, route('journal'), auditView, { type: 'audit' }));
+  withLogOptions(clientCommand(program, 'audit', 'Show who changed what, newest first.'), 'entries').action(
+    (options: LogOptions) =>
+      showList(options, route('journal'), auditView, {
+        type: 'audit',
+        since: options.since,
+        until: options.until,
+      }),
+  );
 }

@@ -11,7 +11,7 @@ import {
   writeKubeContext,
 } from '#model';
 import { showAcknowledgement, showList } from '../answers.js';
-import { clientCommand, type ClientOptions } from '../arguments.js';
+import { clientCommand, type ClientOptions, withMessage } from '../arguments.js';
 import { withBootstrap } from '../bootstrap.js';
 import { Client, route } from '../client.js';
 import { type ClusterOptions, nameForContext, requestOf, withSettings } from '../cluster-options.js';
@@ -84,8 +84,9 @@ async function addAll(client: Client, options: ClusterOptions & { kubeconfig: st
   show(options.output, { items }, () => items.map((each) => changeView(each, options.dryRun)).join('\n'));
 }
 
-async function change(name: string, body: SetCluster, options: ClientOptions, verb: string): Promise<void> {
+async function setPaused(name: string, paused: boolean, options: ClusterOptions): Promise<void> {
   const client = await Client.connect(options.dataDir);
+  const [body, verb] = [{ paused, message: options.message }, paused ? 'paused' : 'resumed'];
   showChange(await client.send<ClusterChange>('PATCH', route('clusters', name), { body }), options, verb);
 }
 
@@ -179,22 +180,27 @@ export function registerCluster(program: Command): void {
     if (!check.ok) process.exitCode = 1;
   });
 
-  clientCommand(cluster, 'pause <name>', 'Admit no node in a cluster.').action(
-    (name: string, options: ClientOptions) => change(name, { paused: true }, options, 'paused'),
+  withMessage(clientCommand(cluster, 'pause <name>', 'Admit no node in a cluster.')).action(
+    (name: string, options: ClusterOptions) => setPaused(name, true, options),
   );
-  clientCommand(cluster, 'resume <name>', "Lift a cluster's pause.").action(
-    (name: string, options: ClientOptions) => change(name, { paused: false }, options, 'resumed'),
+  withMessage(clientCommand(cluster, 'resume <name>', "Lift a cluster's pause.")).action(
+    (name: string, options: ClusterOptions) => setPaused(name, false, options),
   );
 
-  clientCommand(
-    cluster,
-    'remove <name>',
-    'Forget a cluster. Refused while Drover holds cordons or taints there.',
+  withMessage(
+    clientCommand(
+      cluster,
+      'remove <name>',
+      'Forget a cluster. Refused while Drover holds cordons or taints there.',
+    ),
   )
     .option('--cleanup', "first undo Drover's cordons, taints, labels and annotations")
     .addOption(new Option('--orphan', 'leave the nodes as they are').conflicts('cleanup'))
-    .action((name: string, options: ClientOptions & { cleanup?: boolean; orphan?: boolean }) => {
-      const query = { mode: (['cleanup', 'orphan'] as const).find((mode) => options[mode]) };
+    .action((name: string, options: ClusterOptions & { cleanup?: boolean; orphan?: boolean }) => {
+      const query = {
+        mode: (['cleanup', 'orphan'] as const).find((mode) => options[mode]),
+        message: options.message,
+      };
       return showAcknowledgement(options, 'DELETE', route('clusters', name), query);
     });
 }

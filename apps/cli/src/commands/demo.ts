@@ -13,6 +13,27 @@ import { startLocalServer } from './serve.js';
 
 const FLEET = { staging: 'canary', 'prod-eu': 'main', 'prod-us': 'main' };
 const NODES_EACH = 3;
+/** What the kubelets report. Staging is up to date, and each other cluster has nodes of several ages. */
+const IMAGES = [
+  {
+    kernelVersion: '6.8.0-51-generic',
+    kubeletVersion: 'v1.34.3',
+    containerRuntimeVersion: 'containerd://2.1.5',
+    osImage: 'Ubuntu 24.04.1 LTS',
+  },
+  {
+    kernelVersion: '6.8.0-45-generic',
+    kubeletVersion: 'v1.34.1',
+    containerRuntimeVersion: 'containerd://2.1.4',
+    osImage: 'Ubuntu 24.04.1 LTS',
+  },
+  {
+    kernelVersion: '5.15.0-122-generic',
+    kubeletVersion: 'v1.33.5',
+    containerRuntimeVersion: 'containerd://1.7.28',
+    osImage: 'Ubuntu 22.04.5 LTS',
+  },
+];
 const BROKEN = { cluster: 'prod-eu', node: 'node-2' };
 
 const MANIFEST = `apiVersion: drover.dev/v1
@@ -37,8 +58,11 @@ const quoted = (word: string) => (/^[\w./:-]+$/.test(word) ? word : `'${word.rep
 
 async function startCluster(sandbox: Sandbox, name: string): Promise<SandboxCluster> {
   const cluster = await sandbox.addCluster(name);
-  const hosts = await cluster.nodes.addMany(NODES_EACH, { behaviour: { rebootTime: 700, podShutdown: 200 } });
-  for (const host of hosts) {
+  for (let index = 0; index < NODES_EACH; index++) {
+    const host = await cluster.nodes.add(`node-${index + 1}`, {
+      behaviour: { rebootTime: 700, podShutdown: 200 },
+      nodeInfo: IMAGES[name === 'staging' ? 0 : index % IMAGES.length],
+    });
     if (name === BROKEN.cluster && host.name === BROKEN.node) host.behave({ reboot: 'never-returns' });
     const spec = { nodeName: host.name, containers: [{ name: 'web', image: 'web' }] };
     const body = { metadata: { name: `web-${host.name}` }, spec };
@@ -78,7 +102,8 @@ function nextSteps(url: string, folder: DataFolder, manifest: string, kubeconfig
 Look around, in the dashboard at ${url}/ (sign in with $DROVER_TOKEN) or here:
 
     drover status Reboot/kernel
-    drover nodes
+    drover nodes -o wide
+    drover nodes --group-by kernelVersion
     drover explain prod-us/node-1
     kubectl --kubeconfig ${quoted(kubeconfig)} get nodes
 
@@ -86,6 +111,10 @@ Give up on the broken node, and let the rest of the fleet go on:
 
     drover skip Reboot/kernel --cluster ${cluster} --node ${node}
     drover resume Reboot/kernel --wait
+
+Run a command on every node. A simulated host only acts it out:
+
+    drover run --clusters all --nodes all -- uname -r
 
 To reboot the fleet again, change "reason" in the manifest and apply it:
 

@@ -1,28 +1,124 @@
 import { type Command, Option } from 'commander';
-import { type NodeExplanation, NodePhase, type NodeStatus, type TaskOutput } from '#model';
-import { showList } from '../answers.js';
+import {
+  type ClusterStatus,
+  InventoryState,
+  NODE_FIELDS,
+  type NodeExplanation,
+  type NodeFilter,
+  type NodeGroup,
+  NodePhase,
+  type NodeStatus,
+  parseSelector,
+  selectsCluster,
+  type TaskLogs,
+} from '#model';
 import { clientCommand, type ClientOptions, nodeIn, resourceIn } from '../arguments.js';
 import { Client, route } from '../client.js';
-import { complain, show } from '../output.js';
+import { ago, complain, type Format, say, show, showCsv, warn } from '../output.js';
+import { groupsCsv, groupsView, nodesCsv, wideView } from '../views/inventory.js';
 import { explanationView, nodesView, resourceNodesView, taskHeading } from '../views/node.js';
+
+interface NodesOptions extends Omit<ClientOptions, 'output'>, Omit<NodeFilter, 'labelSelector' | 'resource'> {
+  output: Format | 'wide' | 'csv';
+  selector?: string;
+  groupBy?: string;
+}
 
 function nodeRoute(text: string, ...rest: string[]): string {
   const [cluster, node] = nodeIn(text);
   return route('clusters', cluster, 'nodes', node, ...rest);
 }
 
+/** A list that lacks a cluster's nodes, or has old ones, would otherwise pass for the truth. */
+async function warnOfUnreachable(client: Client, { cluster, clusters = 'all' }: NodeFilter): Promise<void> {
+  const selector = parseSelector(clusters);
+  const doubtful = (await client.list<ClusterStatus>(route('clusters'))).filter(
+    (each) =>
+      each.health !== 'Healthy' && (cluster ?? each.name) === each.name && selectsCluster(selector, each),
+  );
+  warn(
+    doubtful.map(({ name, lastSeen }) =>
+      lastSeen === undefined
+        ? `The nodes of ${name} are missing, because Drover has not seen them yet.`
+        : `${name} is unreachable, so its nodes are as they were ${ago(lastSeen)}.`,
+    ),
+  );
+}
+
+async function showNodes(client: Client, filter: NodeFilter, output: NodesOptions['output']): Promise<void> {
+  const items = await client.list<NodeStatus>(route('nodes'), filter);
+  const { resource } = filter;
+  if (output === 'csv') showCsv(...nodesCsv(items));
+  else if (output === 'wide') say(wideView(items));
+  else show(output, { items }, () => (resource ? resourceNodesView(items, resource) : nodesView(items)));
+}
+
+async function showGroups(
+  client: Client,
+  filter: NodeFilter,
+  by: string,
+  output: NodesOptions['output'],
+): Promise<void> {
+  const { items } = await client.get<{ items: NodeGroup[] }>(route('nodes', 'groups'), { ...filter, by });
+  if (output === 'csv') showCsv(...groupsCsv(by, items));
+  else if (output === 'wide') say(groupsView(by, items, true));
+  else show(output, { items }, () => groupsView(by, items, false));
+  if (items.length === 1 && items[0]?.value === undefined)
+    warn([`No node has a field or a label "${by}". The fields are ${NODE_FIELDS.join(', ')}.`]);
+}
+
+async function nodes(given: string | undefined, options: NodesOptions): Promise<void> {
+  const {
+    cluster,
+    clusters,
+    selector: labelSelector,
+    fieldSelector,
+    state,
+    phase,
+    groupBy,
+    output,
+  } = options;
+  const resource = given && resourceIn(given).join('/');
+  const filter = { cluster, clusters, labelSelector, fieldSelector, state, phase, resource };
+  const client = await Client.connect(options.dataDir);
+  await (groupBy === undefined
+    ? showNodes(client, filter, output)
+    : showGroups(client, filter, groupBy, output));
+  await warnOfUnreachable(client, filter);
+}
+
+async function taskLogs(node: string, options: ClientOptions & { resource?: string }): Promise<void> {
+  const [path, resource] = [
+    nodeRoute(node, 'task-logs'),
+    options.resource && resourceIn(options.resource).join('/'),
+  ];
+  const logs = await (await Client.connect(options.dataDir)).get<TaskLogs>(path, { resource });
+  if (options.output !== 'table') return show(options.output, logs, String);
+  for (const output of resource ? [...logs.earlier, logs] : [logs]) {
+    // Standard output is the tasks' own text, and nothing else.
+    complain(taskHeading(output));
+    say(output.text.trimEnd() || `The task pod ${output.pod} printed nothing.`);
+  }
+}
+
 export function registerNodes(program: Command): void {
-  clientCommand(program, 'nodes [kind/name]', 'List nodes, or those that one resource concerns.')
+  clientCommand(program, 'nodes [kind/name]', 'List or count nodes, or those that one resource concerns.', [
+    'wide',
+    'csv',
+  ])
     .option('--cluster <name>', 'only this cluster')
+    .option('--clusters <selector>', 'only clusters with these labels')
+    .option('-l, --selector <selector>', 'only nodes with these labels')
+    .option(
+      '--field-selector <selector>',
+      'only nodes with these fields, such as "kernelVersion<6.8,age>30d"',
+    )
+    .addOption(new Option('--state <state>', 'only nodes in this state').choices(InventoryState.options))
     .addOption(
       new Option('--phase <phase>', 'only nodes with a change in this phase').choices(NodePhase.options),
     )
-    .action((given: string | undefined, options: ClientOptions & { cluster?: string; phase?: string }) => {
-      const { cluster, phase } = options;
-      const resource = given && resourceIn(given).join('/');
-      const view = resource ? (nodes: NodeStatus[]) => resourceNodesView(nodes, resource) : nodesView;
-      return showList(options, route('nodes'), view, { cluster, phase, resource });
-    });
+    .option('--group-by <field|label>', `count them by a label, or by one of ${NODE_FIELDS.join(', ')}`)
+    .action(nodes);
 
   clientCommand(
     program,
@@ -36,17 +132,8 @@ export function registerNodes(program: Command): void {
   clientCommand(
     program,
     'task-logs <cluster/node>',
-    "Show the output of a node's running task, or of the last that failed.",
-  ).action(async (node: string, options: ClientOptions) => {
-    const output = await (
-      await Client.connect(options.dataDir)
-    ).get<TaskOutput>(nodeRoute(node, 'task-logs'));
-    // Standard output is the task's own text, and nothing else.
-    if (options.output === 'table') complain(taskHeading(output));
-    show(
-      options.output,
-      output,
-      () => output.text.trimEnd() || `The task pod ${output.pod} printed nothing.`,
-    );
-  });
+    "Show the output of a node's running task, or the end of its last one.",
+  )
+    .option('--resource <kind/name>', "the output of all the tasks of this resource's last commit there")
+    .action(taskLogs);
 }

@@ -1,8 +1,14 @@
 import type { Command } from 'commander';
 import { kindNamed } from '#kinds';
 import { type ApplyResult, type Commit, DroverError, keyOf, type StoredResource } from '#model';
-import { mostItems, showList } from '../answers.js';
-import { clientCommand, type ClientOptions, resourceIn } from '../arguments.js';
+import { showList } from '../answers.js';
+import {
+  clientCommand,
+  type ClientOptions,
+  type LogOptions,
+  resourceIn,
+  withLogOptions,
+} from '../arguments.js';
 import { Client, route } from '../client.js';
 import { reportCommits, waitable, type WaitOptions } from '../follow.js';
 import { clock, show, table } from '../output.js';
@@ -68,9 +74,14 @@ export function registerResources(program: Command): void {
       await reportCommits(client, await client.send<ApplyResult>('DELETE', path, { query }), options);
     });
 
-  clientCommand(program, 'log [kind/name]', 'Show the commit log, newest first.')
-    .option('-n, --limit <number>', 'how many commits', mostItems, 100)
-    .action((given: string | undefined, options: ClientOptions) =>
-      showList(options, route('commits'), commitsView, { resource: given && resourceIn(given).join('/') }),
-    );
+  withLogOptions(
+    clientCommand(program, 'log [kind/name]', 'Show the commit log, newest first.'),
+    'commits',
+  ).action((given: string | undefined, options: LogOptions) =>
+    showList(options, route('commits'), commitsView, {
+      resource: given && resourceIn(given).join('/'),
+      since: options.since,
+      until: options.until,
+    }),
+  );
 }

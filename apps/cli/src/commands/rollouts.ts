@@ -1,5 +1,4 @@
 import type { Command } from 'commander';
-import { z } from 'zod';
 import {
   type Acknowledgement,
   type Alert,
@@ -12,15 +11,14 @@ import {
   VERBS,
 } from '#model';
 import { showList } from '../answers.js';
-import { clientCommand, parsedBy, resourceIn } from '../arguments.js';
+import { clientCommand, commitNumber, resourceIn, withMessage } from '../arguments.js';
 import { Client, route } from '../client.js';
 import { follow, reportCommits, waitable, type WaitOptions } from '../follow.js';
 import { show, warn } from '../output.js';
 import { rolloutsView, rolloutView } from '../views/rollout.js';
 
-const commitNumber = parsedBy(z.int('must be a commit number').min(1));
-
-const ABOUT: Record<Verb, string> = {
+/** `verify` waits for its answer, and so is a command of its own. */
+const ABOUT: Record<Exclude<Verb, 'verify'>, string> = {
   pause: 'Admit no more nodes. Those whose hosts are touched are seen through.',
   resume: 'Go on after a pause or a halt, accepting the failures so far.',
   approve: 'Open the wave that is waiting, for this commit and the clusters that it has now.',
@@ -38,19 +36,21 @@ async function warnOfStore({ dataDir }: WaitOptions): Promise<void> {
 
 async function status(
   resource: string | undefined,
-  options: WaitOptions & { watch?: boolean },
+  options: WaitOptions & { watch?: boolean; commit?: number },
 ): Promise<void> {
-  const follows = options.watch ?? options.wait;
+  const { commit } = options;
   if (resource === undefined) {
-    if (follows) throw new DroverError('invalid', 'Name the rollout to follow, as KIND/NAME.');
+    if (options.watch ?? options.wait)
+      throw new DroverError('invalid', 'Name the rollout to follow, as KIND/NAME.');
+    if (commit) throw new DroverError('invalid', `Name the resource of commit ${commit}, as KIND/NAME.`);
     await showList(options, route('rollouts'), rolloutsView);
     return warnOfStore(options);
   }
   const [kind, name] = resourceIn(resource);
   const client = await Client.connect(options.dataDir);
-  const now = await client.get<RolloutStatus>(route('rollouts', kind, name));
+  const now = await client.get<RolloutStatus>(route('rollouts', kind, name), { commit });
   if (options.wait) process.exitCode = await follow(client, [{ kind, name, commit: now.commit }], options);
-  else if (options.watch) await follow(client, [{ kind, name }], options);
+  else if (options.watch) await follow(client, [{ kind, name, commit }], options);
   else show(options.output, now, () => rolloutView(now));
 }
 
@@ -65,12 +65,12 @@ async function steer(
     throw new DroverError('invalid', '--wait and --commit go with one rollout, and not with --all.');
   const [kind, name] = resource === undefined ? [] : resourceIn(resource);
   const client = await Client.connect(options.dataDir);
-  const { cluster, node, commit, wave, clusters } = options;
+  const { cluster, node, commit, wave, clusters, message } = options;
   const answer = await (kind && name
     ? client.send<Acknowledgement>('POST', route('rollouts', kind, name, verb), {
-        body: { cluster, node, commit, wave, clusters },
+        body: { cluster, node, commit, wave, clusters, message },
       })
-    : client.send<Acknowledgement>('POST', route('fleet', verb)));
+    : client.send<Acknowledgement>('POST', route('fleet', verb), { body: { message } }));
   const waits = options.wait && kind && name;
   if (options.output === 'table' || !waits) show(options.output, answer, () => answer.message);
   if (waits) process.exitCode = await follow(client, [{ kind, name }], options);
@@ -81,9 +81,10 @@ export function registerRollouts(program: Command): void {
     clientCommand(program, 'status [kind/name]', 'Show where a rollout stands and why, or list them all.'),
   )
     .option('--watch', 'follow it until it ends or stops')
+    .option('--commit <number>', 'the rollout of an earlier commit', commitNumber)
     .action(status);
 
-  for (const verb of VERBS) {
+  for (const verb of VERBS.filter((each) => each !== 'verify')) {
     const forFleet = verb === 'pause' || verb === 'resume';
     const command = clientCommand(
       program,
@@ -104,7 +105,7 @@ export function registerRollouts(program: Command): void {
           (names) => names.split(','),
         );
     if (verb !== 'pause' && verb !== 'abort') waitable(command);
-    command
+    withMessage(command)
       .option('--commit <number>', 'refuse unless this is still the commit being rolled out', commitNumber)
       .action((resource: string | undefined, options: WaitOptions) => steer(verb, resource, options));
   }

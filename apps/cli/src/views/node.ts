@@ -2,7 +2,7 @@ import { stringify } from 'yaml';
 import type { NodeExplanation, NodeStatus, TaskOutput } from '#model';
 import { clock, table } from '../output.js';
 
-function condition({ gone, ready, cordoned, isNew }: NodeStatus): string {
+export function condition({ gone, ready, cordoned, isNew }: NodeStatus): string {
   return gone
     ? 'Deleted'
     : [ready ? 'Ready' : 'NotReady', cordoned && 'Cordoned', isNew && 'New'].filter(Boolean).join(',');
@@ -44,9 +44,10 @@ export function resourceNodesView(nodes: NodeStatus[], key: string): string {
   return table(['CLUSTER', 'NODE', 'STATUS', 'COMMIT', 'PHASE', 'REASON', 'MESSAGE'], rows);
 }
 
-export function taskHeading({ key, commit, pod, live, time }: TaskOutput): string {
+export function taskHeading({ key, commit, pod, live, succeeded, time }: TaskOutput): string {
   const whose = key === undefined ? '' : ` of ${key}, commit ${commit ?? ''},`;
-  return `The task pod ${pod}${whose} ${live ? 'is running, as of' : 'failed at'} ${clock(time)}.`;
+  const ending = succeeded ? 'succeeded at' : 'failed at';
+  return `The task pod ${pod}${whose} ${live ? 'is running, as of' : ending} ${clock(time)}.`;
 }
 
 export function explanationView(node: NodeExplanation): string {

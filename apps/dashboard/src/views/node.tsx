@@ -66,14 +66,16 @@ function Output({ cluster, name }: { cluster: string; name: string }) {
                 'running'
               ) : (
                 <>
-                  failed <Relative time={output.time} />
+                  {output.succeeded ? 'succeeded' : 'failed'} <Relative time={output.time} />
                 </>
               )}
             </figcaption>
             <pre tabIndex={0}>{output.text || 'It printed nothing.'}</pre>
           </figure>
         ) : (
-          <Empty title="No output">No task is running here, and none has failed in the last 30 days.</Empty>
+          <Empty title="No output">
+            No task is running here, and none has left output in the last 30 days.
+          </Empty>
         )
       }
     </Loaded>

@@ -2,7 +2,7 @@ import type { PackageProbeInput } from '#model';
 import { TaskFailure } from '../failure.js';
 import { checkHost, requireWritable } from '../host-check.js';
 import { exists, type Host } from '../host.js';
-import { interpreterOf } from '../packages/inline-script.js';
+import { interpreterOf } from '../inline-script.js';
 import { loadStages, LOG_ROOT, type StageRun } from '../packages/package.js';
 import { checkWorkDir, STATE_ROOT } from '../packages/work-dir.js';
 import { requireReportedBootId } from '../reboot-guard.js';

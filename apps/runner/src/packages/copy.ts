@@ -17,7 +17,7 @@ import { join } from 'node:path';
 import { ifPresent } from '../failure.js';
 import { type Host, locate, writeHostFile } from '../host.js';
 import { scriptPath } from './config.js';
-import { scriptText } from './inline-script.js';
+import { scriptText } from '../inline-script.js';
 import type { Package } from './package.js';
 
 /** A package's programs can be larger than the pod's memory. */

@@ -4,7 +4,7 @@ import { TaskFailure } from '../failure.js';
 import type { Task } from '../task.js';
 import type { Step } from './config.js';
 import { copyRootDir } from './copy.js';
-import { interpreterOf } from './inline-script.js';
+import { interpreterOf } from '../inline-script.js';
 import { type StageRun, variableOf } from './package.js';
 import { Records } from './records.js';
 import { WORK_DIR_ADVICE } from './work-dir.js';
@@ -34,6 +34,17 @@ export class Stage {
       this.task.output.say(`${subject.title}: an earlier attempt finished ${stage}`);
     else await this.#runSteps();
     await this.task.recordFinished(this.key);
+  }
+
+  /** Runs the stage's checks on the host as it is: no `root_dir` is copied, and no flag or receipt is written. */
+  async checkOnly(): Promise<string[]> {
+    const { stage, package: subject } = this.run;
+    const failures: string[] = [];
+    for (const step of subject.config.modes[`${stage}-check`] ?? []) {
+      const failure = await this.#step(`${stage}-check`, step);
+      if (failure) failures.push(`${subject.title}: ${failure}`);
+    }
+    return failures;
   }
 
   async #runSteps(): Promise<void> {
@@ -70,7 +81,7 @@ export class Stage {
         this.task.output.say(`${subject.title}: ${stage}: ${step.name} is flagged as done`);
         continue;
       }
-      const failure = await this.#step(stage, step, index);
+      const failure = await this.#step(stage, step, this.#receipt(stage, index));
       if (failure) return failure;
       this.#records.flag(step);
     }
@@ -83,7 +94,7 @@ export class Stage {
     const failures: string[] = [];
     let results = '';
     for (const [index, step] of this.#begin(mode).entries()) {
-      const failure = await this.#step(mode, step, index);
+      const failure = await this.#step(mode, step, this.#receipt(mode, index));
       if (failure) failures.push(failure);
       // In this file True means that the check failed.
       results += `${step.path} ${failure ? 'True' : 'False'}\n`;
@@ -109,15 +120,14 @@ export class Stage {
     };
   }
 
-  async #step(mode: PackageMode, step: Step, index: number): Promise<string | undefined> {
+  async #step(mode: PackageMode, step: Step, receipt?: string): Promise<string | undefined> {
     const { title, folder, env, scripts } = this.run.package;
     const stepRoot = join(folder, 'skyhook_dir');
     const versions = this.run.stage === 'upgrade' ? this.#versions() : undefined;
     const given = step.arguments.map((argument) => env[variableOf(argument) ?? ''] ?? argument);
-    const receipt = this.#receipt(mode, index);
     const inline = scripts[mode];
     const program = [...(inline === undefined ? [] : interpreterOf(inline)), join(stepRoot, step.path)];
-    this.#reached.push(receipt);
+    if (receipt !== undefined) this.#reached.push(receipt);
     this.task.output.say(`${title}: ${mode}: ${step.name}`);
     const { ok, exitCode } = await this.task.attempt({
       argv: [...program, ...(step.upgrade_step ? Object.values(versions ?? {}) : given)],

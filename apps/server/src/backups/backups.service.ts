@@ -2,7 +2,7 @@ import { Inject, Injectable } from '@nestjs/common';
 import { type Fleet, pauseFleet } from '#core';
 import { type BackupContent, backupText, type Caller, Control, readBackup } from '#engine';
 import { DroverError, messageOf } from '#model';
-import { clock, Database, Journal, refusesWrites, StagedRestore, Vault } from '#store';
+import { clock, Database, Journal, refusesWrites, ResultStore, StagedRestore, Vault } from '#store';
 import type { Log } from '#telemetry';
 import { LOG } from '../environment.module.js';
 
@@ -11,13 +11,14 @@ function requireEmpty({ state: { commits, clusters } }: Fleet): void {
     throw new DroverError('conflict', 'This server has commits or clusters. Restore into an empty Redis.');
 }
 
-/** Copies the control state and the audit log out, and back into an empty store. Both go one row at a time. */
+/** Copies the control state, the audit log and the results out, and back into an empty store, one row at a time. */
 @Injectable()
 export class BackupsService {
   constructor(
     private readonly database: Database,
     private readonly control: Control,
     private readonly journal: Journal,
+    private readonly results: ResultStore,
     private readonly vault: Vault,
     @Inject(LOG) private readonly log: Log,
   ) {}
@@ -46,6 +47,7 @@ export class BackupsService {
     const tables = new Map(Object.entries<ReadonlyMap<string, unknown>>(state));
     return this.textOf({
       audit: () => this.journal.auditLog(),
+      results: () => this.results.chunks(),
       ids: new Map([...tables].map(([table, rows]) => [table, [...rows.keys()]])),
       rows: (table, ids) => ids.map((id) => tables.get(table)?.get(id)),
     });

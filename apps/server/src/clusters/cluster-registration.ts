@@ -1,5 +1,5 @@
 import { Injectable } from '@nestjs/common';
-import { authorize, type Fleet, putCluster, Transaction } from '#core';
+import { authorize, type Fleet, putCluster, Transaction, withWhy } from '#core';
 import {
   type Caller,
   claimCluster,
@@ -30,6 +30,8 @@ interface SaveRequest {
   credential?: KubeContext;
   takeOver?: boolean;
   dryRun?: boolean;
+  /** Why, for the audit log. */
+  message?: string;
 }
 
 async function permissionWarnings(api: ClusterApi): Promise<string[]> {
@@ -134,7 +136,9 @@ export class ClusterRegistration {
       const cluster = transaction.fleet.cluster(name);
       const change = describeChange(before, cluster, credentialChanges(request));
       const audited = before ? change.changes.join(', ') : JSON.stringify(cluster);
-      transaction.audit(before ? 'cluster set' : 'cluster add', audited, { cluster: name });
+      transaction.audit(before ? 'cluster set' : 'cluster add', withWhy(audited, request.message), {
+        cluster: name,
+      });
       return { cluster, ...change, plan, warnings: connected?.warnings ?? [] };
     });
   }

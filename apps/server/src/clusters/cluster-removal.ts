@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Injectable } from '@nestjs/common';
-import { dropCluster, type Fleet, unreachable } from '#core';
+import { dropCluster, type Fleet, unreachable, withWhy } from '#core';
 import { type Caller, Connector, Control, releaseCluster } from '#engine';
 import { DroverError, type RemoveCluster } from '#model';
 import { clock, ReportStore } from '#store';
@@ -17,8 +17,8 @@ export class ClusterRemoval {
     private readonly connector: Connector,
   ) {}
 
-  async remove(caller: Caller, name: string, { mode }: RemoveCluster): Promise<void> {
-    if (mode === 'cleanup') await this.cleanUp(caller, name);
+  async remove(caller: Caller, name: string, { mode, message }: RemoveCluster): Promise<void> {
+    if (mode === 'cleanup') await this.cleanUp(caller, name, message);
     else if (mode !== 'orphan') await this.requireNodesListed(name);
     const before = await this.control.transact(caller, async (transaction) => {
       const { fleet } = transaction;
@@ -31,7 +31,7 @@ export class ClusterRemoval {
         );
       }
       dropCluster(transaction, name);
-      transaction.audit('cluster remove', mode ?? '', { cluster: name });
+      transaction.audit('cluster remove', withWhy(mode ?? '', message), { cluster: name });
       return fleet;
     });
     await this.reports.forget(name);
@@ -40,10 +40,10 @@ export class ClusterRemoval {
   }
 
   /** Tells the cluster's owner to undo its cordons and taints, and waits until it has. */
-  private async cleanUp(caller: Caller, name: string): Promise<void> {
+  private async cleanUp(caller: Caller, name: string, message = ''): Promise<void> {
     await this.control.transact(caller, (transaction) => {
       transaction.put({ clusters: { [name]: { ...transaction.fleet.cluster(name), leaving: true } } });
-      transaction.audit('cluster cleanup', '', { cluster: name });
+      transaction.audit('cluster cleanup', message, { cluster: name });
     });
     for (const until = clock.now() + CLEANUP_WAIT; clock.now() < until;) {
       await sleep(200);

@@ -56,7 +56,7 @@ export class ClustersService {
   /** Adding a cluster again under its own name replaces its credential, and whatever else is given. */
   add(
     caller: Caller,
-    { name, kubeconfig, context, takeOver, dryRun, ...given }: AddCluster,
+    { name, kubeconfig, context, takeOver, dryRun, message, ...given }: AddCluster,
   ): Promise<ClusterChange> {
     const defaults = {
       name,
@@ -69,13 +69,13 @@ export class ClustersService {
     };
     const edit: ClusterEdit = (before, identity) => ({ ...defaults, ...before, ...given, ...identity });
     const credential = this.connector.uploaded(caller, kubeconfig, context);
-    return this.registration.save({ caller, name, edit, credential, takeOver, dryRun });
+    return this.registration.save({ caller, name, edit, credential, takeOver, dryRun, message });
   }
 
   async set(
     caller: Caller,
     name: string,
-    { kubeconfig, context, labels: changes, takeOver, dryRun, ...given }: SetCluster,
+    { kubeconfig, context, labels: changes, takeOver, dryRun, message, ...given }: SetCluster,
   ): Promise<ClusterChange> {
     const edit: ClusterEdit = (found, identity) => {
       const before = found ?? this.control.fleet.cluster(name);
@@ -91,7 +91,7 @@ export class ClustersService {
     if (kubeconfig !== undefined) credential = this.connector.uploaded(caller, kubeconfig, context);
     // Taking over writes to the cluster, so it registers the stored credential again.
     else if (takeOver) credential = this.connector.contextOf(fleet, fleet.cluster(name));
-    return this.registration.save({ caller, name, edit, credential, takeOver, dryRun });
+    return this.registration.save({ caller, name, edit, credential, takeOver, dryRun, message });
   }
 
   async check(name: string): Promise<ClusterCheck> {

@@ -1,8 +1,19 @@
-import { applyDecorators, Controller, Get, HttpCode, Post, Query, RawBody } from '@nestjs/common';
+import { applyDecorators, Body, Controller, Get, HttpCode, Post, Query, RawBody } from '@nestjs/common';
 import { ApiBody, ApiConsumes, ApiOkResponse, ApiOperation } from '@nestjs/swagger';
 import { z } from 'zod';
 import type { Caller } from '#engine';
-import { ApplyResult, Commit, CommitMessage, fields, type Page, pageOf, PageQuery, Plan } from '#model';
+import {
+  ApplyResult,
+  Commit,
+  CommitMessage,
+  fields,
+  type Page,
+  pageOf,
+  PageQuery,
+  Plan,
+  RunRequest,
+  timeRangeFields,
+} from '#model';
 import { NeedsInClusters } from '../access/access-rule.js';
 import { CurrentCaller } from '../access/current-caller.js';
 import { keyIn } from '../http/resource-path.js';
@@ -35,6 +46,7 @@ const LogQuery = PageQuery.extend({
     .regex(/^\d{1,15}$/)
     .optional(),
   resource: z.string().optional().describe('Only the commits of this KIND/NAME.'),
+  ...timeRangeFields,
 });
 
 const TakesManifests = (summary: string) =>
@@ -62,6 +74,18 @@ export class CommitsController {
     @Query({ schema: ApplyQuery }) query: ApplyQuery,
   ): Promise<ApplyResult> {
     return this.commits.apply(caller, body, query);
+  }
+
+  @Post('runs')
+  @NeedsInClusters('author')
+  @HttpCode(200)
+  @ApiOperation({ summary: 'Commit a task that runs one command, and is deleted when it has ended' })
+  @ApiOkResponse({ standardSchema: ApplyResult })
+  run(
+    @CurrentCaller() caller: Caller,
+    @Body({ schema: RunRequest }) request: RunRequest,
+  ): Promise<ApplyResult> {
+    return this.commits.run(caller, request);
   }
 
   @Post('plans')

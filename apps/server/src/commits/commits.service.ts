@@ -1,6 +1,7 @@
+import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Inject, Injectable } from '@nestjs/common';
-import { type ApplyOptions, authorize, lastCounts, nodeMatch, Transaction } from '#core';
+import { type ApplyOptions, authorize, lastCounts, nodeMatch, startOneOff, Transaction } from '#core';
 import {
   applyResolved,
   type Caller,
@@ -11,7 +12,20 @@ import {
   SpecResolver,
   type Viewer,
 } from '#engine';
-import { type ApplyResult, type Commit, keyOf, type Page, type PageQuery, type Plan, scopeOf } from '#model';
+import { oneOffTask } from '#kinds';
+import {
+  type ApplyResult,
+  type Commit,
+  isWithin,
+  keyOf,
+  millis,
+  type Page,
+  type PageQuery,
+  type Plan,
+  type RunRequest,
+  scopeOf,
+  type TimeRange,
+} from '#model';
 import { clock, ReportStore } from '#store';
 import { SETTINGS } from '../environment.module.js';
 import type { Settings } from '../settings.js';
@@ -57,6 +71,12 @@ export class CommitsService {
     return { ...result, warnings: [...result.warnings, ...unmatched] };
   }
 
+  run(caller: Caller, request: RunRequest): Promise<ApplyResult> {
+    const resource = oneOffTask(`run-${randomBytes(5).toString('hex')}`, request);
+    const options = { timeout: millis(request.timeout), message: request.message };
+    return this.control.transact(caller, (transaction) => startOneOff(transaction, resource, options));
+  }
+
   /** Warnings for the new commits whose `nodes` match nothing. */
   private async unmatched({ results }: ApplyResult): Promise<string[]> {
     const { fleet } = this.control;
@@ -90,11 +110,17 @@ export class CommitsService {
   }
 
   /** Newest first. */
-  async log(viewer: Viewer, { limit, cursor }: PageQuery, key?: string): Promise<Page<Commit>> {
+  async log(
+    viewer: Viewer,
+    { limit, cursor, ...range }: PageQuery & TimeRange,
+    key?: string,
+  ): Promise<Page<Commit>> {
+    const inRange = isWithin(range, clock.now());
     const { fleet } = await this.control.scopedView(viewer);
     const before = Number(cursor ?? Infinity);
     const earlier = fleet.log.filter(
-      ({ commit, resource }) => commit < before && (key === undefined || keyOf(resource) === key),
+      ({ commit, at, resource }) =>
+        commit < before && inRange(at) && (key === undefined || keyOf(resource) === key),
     );
     const items = earlier.slice(-limit).reverse();
     return { items, next: earlier.length > limit ? String(items.at(-1)?.commit) : undefined };

@@ -2,7 +2,7 @@ import { Controller, Get, Query } from '@nestjs/common';
 import { ApiOkResponse, ApiOperation, ApiTags } from '@nestjs/swagger';
 import { z } from 'zod';
 import type { Caller } from '#engine';
-import { JournalEntry, type Page, pageOf, PageQuery } from '#model';
+import { JournalEntry, type Page, pageOf, PageQuery, timeRangeFields } from '#model';
 import { NeedsInClusters } from '../access/access-rule.js';
 import { CurrentCaller } from '../access/current-caller.js';
 import { JournalService } from './journal.service.js';
@@ -13,6 +13,7 @@ const JournalQuery = PageQuery.extend({
     .regex(/^\d{1,15}-\d{1,15}$/)
     .optional(),
   type: z.literal('audit').optional().describe('Only what people did.'),
+  ...timeRangeFields,
 });
 
 @Controller('v1/journal')

@@ -1,24 +1,37 @@
 import { Controller, Get, Param, Query } from '@nestjs/common';
 import { ApiOkResponse, ApiOperation } from '@nestjs/swagger';
+import { z } from 'zod';
 import type { Caller } from '#engine';
 import {
   NodeExplanation,
+  NodeGroup,
+  NodeGroupQuery,
   NodeTile,
   NodeQuery,
   NodeStatus,
   type Page,
   pageOf,
   PageQuery,
-  TaskOutput,
+  TaskLogs,
 } from '#model';
 import { NeedsInClusters } from '../access/access-rule.js';
 import { CurrentCaller } from '../access/current-caller.js';
 import { keyIn } from '../http/resource-path.js';
+import { NodeGroupsService } from './node-groups.service.js';
 import { NodesService } from './nodes.service.js';
+import { TaskLogsService } from './task-logs.service.js';
+
+const TaskLogsQuery = z.object({
+  resource: z.string().optional().describe('Only the tasks of this KIND/NAME.'),
+});
 
 @Controller('v1')
 export class NodesController {
-  constructor(private readonly nodes: NodesService) {}
+  constructor(
+    private readonly nodes: NodesService,
+    private readonly nodeGroups: NodeGroupsService,
+    private readonly logs: TaskLogsService,
+  ) {}
 
   @Get('nodes')
   @NeedsInClusters('viewer')
@@ -32,6 +45,17 @@ export class NodesController {
     @Query({ schema: NodeQuery }) query: NodeQuery,
   ): Promise<Page<NodeStatus>> {
     return this.nodes.list(caller, { ...query, resource: keyIn(query.resource) });
+  }
+
+  @Get('nodes/groups')
+  @NeedsInClusters('viewer')
+  @ApiOperation({ summary: 'How many nodes have each value of a field or a label, the most common first' })
+  @ApiOkResponse({ standardSchema: z.object({ items: z.array(NodeGroup) }) })
+  async groups(
+    @CurrentCaller() caller: Caller,
+    @Query({ schema: NodeGroupQuery }) query: NodeGroupQuery,
+  ): Promise<{ items: NodeGroup[] }> {
+    return { items: await this.nodeGroups.list(caller, { ...query, resource: keyIn(query.resource) }) };
   }
 
   @Get('clusters/:cluster/nodes')
@@ -59,9 +83,13 @@ export class NodesController {
 
   @Get('clusters/:cluster/nodes/:node/task-logs')
   @NeedsInClusters('viewer')
-  @ApiOperation({ summary: "The output of a node's running task, or of the last that failed" })
-  @ApiOkResponse({ standardSchema: TaskOutput })
-  taskLogs(@Param('cluster') cluster: string, @Param('node') node: string): Promise<TaskOutput> {
-    return this.nodes.taskOutput(cluster, node);
+  @ApiOperation({ summary: "The output of a node's running task, or of the last that left any" })
+  @ApiOkResponse({ standardSchema: TaskLogs })
+  taskLogs(
+    @Param('cluster') cluster: string,
+    @Param('node') node: string,
+    @Query({ schema: TaskLogsQuery }) query: z.infer<typeof TaskLogsQuery>,
+  ): Promise<TaskLogs> {
+    return this.logs.of(cluster, node, keyIn(query.resource));
   }
 }

@@ -1,9 +1,9 @@
 import { Injectable } from '@nestjs/common';
 import { changesOf, describeRollout, explainNode } from '#core';
-import { Connector, Control, type Viewer } from '#engine';
+import { Control, type Viewer } from '#engine';
 import {
   type ClusterReport,
-  DroverError,
+  fieldOf,
   isActivePhase,
   type NodeTile,
   type NodePhase,
@@ -13,30 +13,16 @@ import {
   type NodeReport,
   type NodeStatus,
   type Page,
-  type TaskOutput,
 } from '#model';
 import { clock, Journal, ReportStore } from '#store';
 import { noSuchNode } from './no-such-node.js';
+import { NodeSearch } from './node-search.js';
 
 /**
  * The most node reports to read for one page. A filter that matches few nodes then gives short pages instead
  * of slow ones.
  */
 const SCAN_LIMIT = 5000;
-
-function statusOf(cluster: string, report: NodeReport, summary: ClusterReport | undefined): NodeStatus {
-  const { name, ready, cordoned, isNew, gone = false, warnings } = report;
-  return {
-    cluster,
-    name,
-    ready,
-    cordoned,
-    isNew,
-    gone,
-    changes: changesOf(report, summary),
-    warnings: [...new Set(warnings.map(({ message }) => message))],
-  };
-}
 
 /** In the order in which a tile prefers them. */
 const INACTIVE_PHASES: NodePhase[] = ['Pending', 'Excused', 'Done'];
@@ -54,41 +40,51 @@ export class NodesService {
     private readonly control: Control,
     private readonly reports: ReportStore,
     private readonly journal: Journal,
-    private readonly connector: Connector,
+    private readonly search: NodeSearch,
   ) {}
 
   /** By cluster, then by name. */
-  async list(
-    viewer: Viewer,
-    { cluster: only, resource, phase, limit, cursor = '' }: NodeQuery,
-  ): Promise<Page<NodeStatus>> {
-    const { fleet } = await this.control.scopedView(viewer);
-    if (resource !== undefined) fleet.current(resource);
+  async list(viewer: Viewer, { limit, cursor = '', ...filter }: NodeQuery): Promise<Page<NodeStatus>> {
+    const search = await this.search.prepare(viewer, filter);
+    const { clusters, matchesReport } = search;
     const [from = '', ...rest] = cursor.split('/');
-    const clusters = (only === undefined ? fleet.clusters : [fleet.cluster(only)]).filter(
-      ({ name }) => name >= from,
-    );
-    const filtered = resource !== undefined || phase !== undefined;
-    const wanted = ({ standings }: NodeReport) =>
-      !filtered ||
-      standings.some(
-        (status) => (resource ?? status.key) === status.key && (phase ?? status.phase) === status.phase,
-      );
     const summaries = await this.reports.clusters();
     const items: NodeStatus[] = [];
+    const count = () => (matchesReport ? 1000 : limit - items.length);
     let scanned = 0;
-    for (const { name: cluster } of clusters) {
-      for (let after = cluster === from ? rest.join('/') : ''; ;) {
-        const rows = await this.reports.nodes(cluster, after, filtered ? 1000 : limit - items.length);
-        if (rows.length === 0) break;
+    for (const cluster of clusters.filter((name) => name >= from)) {
+      for await (const rows of this.search.reportsOf(
+        cluster,
+        search,
+        cluster === from ? rest.join('/') : '',
+        count,
+      )) {
         for (const [id, report] of rows) {
-          after = id;
-          if (wanted(report)) items.push(statusOf(cluster, report, summaries.get(cluster)));
+          if (matchesReport?.(report) ?? true)
+            items.push(this.statusOf(cluster, report, summaries.get(cluster)));
           if (items.length === limit || ++scanned === SCAN_LIMIT) return { items, next: `${cluster}/${id}` };
         }
       }
     }
     return { items };
+  }
+
+  private statusOf(cluster: string, report: NodeReport, summary: ClusterReport | undefined): NodeStatus {
+    const { name, ready, cordoned, isNew, gone = false, warnings } = report;
+    const node = gone ? undefined : this.search.node(cluster, name);
+    return {
+      cluster,
+      name,
+      ready,
+      cordoned,
+      isNew,
+      gone,
+      labels: node?.labels ?? {},
+      info: { name, age: node && fieldOf(node, 'age', clock.now()), ...node?.info },
+      createdAt: node?.createdAt,
+      changes: changesOf(report, summary),
+      warnings: [...new Set(warnings.map(({ message }) => message))],
+    };
   }
 
   /** A cluster's nodes in a few bytes each, for drawing a whole fleet. */
@@ -110,6 +106,7 @@ export class NodesService {
 
   async explain(viewer: Viewer, cluster: string, name: string): Promise<NodeExplanation> {
     const report = await this.find(cluster, name);
+    await this.search.refresh();
     const scopedView = await this.control.scopedView(viewer);
     const { fleet } = scopedView;
     const reports = await this.reports.clusters();
@@ -119,33 +116,6 @@ export class NodesService {
     const journal = (await this.journal.ofNode(cluster, name)).flatMap(
       (entry) => scopedView.entry(entry) ?? [],
     );
-    return { ...statusOf(cluster, report, reports.get(cluster)), summary, journal };
-  }
-
-  /** The log of the node's running task, or else the end of the last one that failed. */
-  async taskOutput(cluster: string, name: string): Promise<TaskOutput> {
-    const { standings } = await this.find(cluster, name);
-    const { fleet } = this.control;
-    const [pod, lastFailure] = [
-      await this.reports.launched(cluster, name),
-      await this.reports.output(cluster, name),
-    ];
-    if (pod && pod !== lastFailure?.pod) {
-      const context = this.connector.contextOf(fleet, fleet.cluster(cluster));
-      const text = await this.connector
-        .visit(cluster, context, (api) => api.taskLog(name, pod))
-        .catch((error: unknown) => {
-          // A pod that has not started has no log yet. Fall back to the output of the last failed attempt.
-          if (!lastFailure) throw error;
-        });
-      const { key, commit } = standings.find(({ phase }) => isActivePhase(phase)) ?? {};
-      if (text !== undefined) return { key, commit, pod, live: true, time: clock.now(), text };
-    }
-    if (!lastFailure)
-      throw new DroverError(
-        'not-found',
-        `${cluster}/${name} has no task running, and none has failed there in the last 30 days.`,
-      );
-    return lastFailure;
+    return { ...this.statusOf(cluster, report, reports.get(cluster)), summary, journal };
   }
 }

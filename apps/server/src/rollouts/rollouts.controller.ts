@@ -5,6 +5,7 @@ import type { Caller } from '#engine';
 import {
   Acknowledgement,
   ApplyResult,
+  CommitMessage,
   fields,
   type Page,
   pageOf,
@@ -22,6 +23,8 @@ import { RolloutsService } from './rollouts.service.js';
 const StatusQuery = fields({
   commit: z.coerce.number().int().min(1).optional().describe('An earlier commit of the resource.'),
 });
+// The first release took any body here.
+const FleetOptions = z.object({ message: CommitMessage.optional() }).default({});
 const VerbPath = ResourcePath.extend({ verb: z.enum(VERBS) });
 
 @Controller('v1')
@@ -67,7 +70,7 @@ export class RolloutsController {
   @Post('rollouts/:kind/:name/:verb')
   @NeedsInClusters('operator')
   @HttpCode(200)
-  @ApiOperation({ summary: 'Pause, resume, approve, abort, retry or skip' })
+  @ApiOperation({ summary: 'Pause, resume, approve, abort, retry, skip or verify' })
   @ApiOkResponse({ standardSchema: Acknowledgement })
   async steer(
     @CurrentCaller() caller: Caller,
@@ -82,8 +85,11 @@ export class RolloutsController {
   @HttpCode(200)
   @ApiOperation({ summary: 'Admit no node in any cluster' })
   @ApiOkResponse({ standardSchema: Acknowledgement })
-  async pauseFleet(@CurrentCaller() caller: Caller): Promise<Acknowledgement> {
-    return { message: await this.rollouts.pauseFleet(caller, true) };
+  async pauseFleet(
+    @CurrentCaller() caller: Caller,
+    @Body({ schema: FleetOptions }) { message }: z.infer<typeof FleetOptions>,
+  ): Promise<Acknowledgement> {
+    return { message: await this.rollouts.pauseFleet(caller, true, message) };
   }
 
   @Post('fleet/resume')
@@ -91,7 +97,10 @@ export class RolloutsController {
   @HttpCode(200)
   @ApiOperation({ summary: 'Lift the pause of the fleet' })
   @ApiOkResponse({ standardSchema: Acknowledgement })
-  async resumeFleet(@CurrentCaller() caller: Caller): Promise<Acknowledgement> {
-    return { message: await this.rollouts.pauseFleet(caller, false) };
+  async resumeFleet(
+    @CurrentCaller() caller: Caller,
+    @Body({ schema: FleetOptions }) { message }: z.infer<typeof FleetOptions>,
+  ): Promise<Acknowledgement> {
+    return { message: await this.rollouts.pauseFleet(caller, false, message) };
   }
 }

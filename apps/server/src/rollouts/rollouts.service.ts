@@ -96,7 +96,7 @@ export class RolloutsService {
     );
   }
 
-  pauseFleet(caller: Caller, paused: boolean): Promise<string> {
-    return this.control.transact(caller, (transaction) => pauseFleet(transaction, paused));
+  pauseFleet(caller: Caller, paused: boolean, why?: string): Promise<string> {
+    return this.control.transact(caller, (transaction) => pauseFleet(transaction, paused, why));
   }
 }

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { z } from 'zod';
 import { DEFAULT_RETENTION } from '#core';
-import { DroverError, messageOf } from '#model';
+import { Age, DroverError, messageOf, millis } from '#model';
 
 const KEY_FORM = 'must be 32 bytes in base64, as "openssl rand -base64 32" prints';
 
@@ -49,6 +49,11 @@ export const storageSettings = {
     .default(DEFAULT_RETENTION.commits)
     .describe(
       'How many of the newest commits the log keeps. Older ones are dropped once no node, rollout or rollback needs them.',
+    ),
+  DROVER_RESULT_RETENTION: Age.refine((text) => millis(text) > 0, 'must be longer than 0s')
+    .default('400d')
+    .describe(
+      "How long `drover report` keeps a node's result once its commit is replaced or deleted, or its node or cluster has gone.",
     ),
   DROVER_ENCRYPTION_KEY: Keys.optional().describe(
     'Encrypts kubeconfigs in Redis: 32 bytes, base64. Further keys, after commas, only decrypt. Unset, one is made in the data folder.',

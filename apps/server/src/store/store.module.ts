@@ -2,7 +2,16 @@ import { Module } from '@nestjs/common';
 import { Control, StoreHealth } from '#engine';
 import { kinds } from '#kinds';
 import { millis } from '#model';
-import { ControlStore, Database, Journal, Replicas, ReportStore, Vault } from '#store';
+import {
+  ControlStore,
+  Database,
+  Inventory,
+  Journal,
+  Replicas,
+  ReportStore,
+  ResultStore,
+  Vault,
+} from '#store';
 import { LOG, SETTINGS } from '../environment.module.js';
 import { factory } from '../injection.js';
 import { encryptionKeys } from '../settings/storage.js';
@@ -13,6 +22,8 @@ import { ControlSync } from './control-sync.js';
   providers: [
     factory(ControlStore, { database: Database }, ({ database }) => new ControlStore(database)),
     factory(ReportStore, { database: Database }, ({ database }) => new ReportStore(database)),
+    factory(ResultStore, { database: Database }, ({ database }) => new ResultStore(database)),
+    factory(Inventory, { database: Database }, ({ database }) => new Inventory(database)),
     factory(Journal, { database: Database }, ({ database }) => new Journal(database)),
     factory(
       Replicas,
@@ -28,6 +39,6 @@ import { ControlSync } from './control-sync.js';
     ),
     ControlSync,
   ],
-  exports: [Control, Journal, Replicas, ReportStore, StoreHealth, Vault],
+  exports: [Control, Inventory, Journal, Replicas, ReportStore, ResultStore, StoreHealth, Vault],
 })
 export class StoreModule {}

@@ -1,4 +1,4 @@
-import { type Grant, type Node, WORK_POOL } from '#model';
+import { CHECK_POOL, type Grant, type Node, WORK_POOL } from '#model';
 import { RANKS } from '../node/choose/slot-request.js';
 import { type DryRun, type DryRunRequest, nextDryRunAt, sampleNodes } from '../preflight/dry-run.js';
 import { dryRunKeyOf, type DryRunResults } from '../preflight/dry-run-results.js';
@@ -175,8 +175,11 @@ export function admit(
     if (queue.unranked) awaitingRanks.add(queue.commit);
     if (!rollout || queue.unranked || (awaitingRanks.has(queue.commit) && queue.needsRoom && !queue.isNew))
       continue;
-    if (halting.has(queue.commit) && !queue.gate) continue;
+    const isCheck = queue.lane === CHECK_POOL;
+    if (halting.has(queue.commit) && !queue.gate && !isCheck) continue;
     const refusal = pass.serve(id, queue, rollout);
+    // A rollout does not wait for its checks, so their queue is no reason to give for it.
+    if (isCheck) continue;
     const known = refusals.get(queue.commit) ?? [];
     if (refusal && known.length < REFUSALS_KEPT) refusals.set(queue.commit, [...known, [queue, refusal]]);
   }

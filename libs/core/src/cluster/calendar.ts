@@ -1,4 +1,4 @@
-import { type Calendar, millis, nextTime, type SlotRequest } from '#model';
+import { type Calendar, CHECK_POOL, millis, nextTime, type SlotRequest } from '#model';
 import type { Policy } from '../fleet/policy.js';
 import { moment } from '../words.js';
 
@@ -28,9 +28,9 @@ function closureOf({ windows, freezes = [] }: Calendar, whose: string, now: numb
     : { until, message: `The maintenance window of ${whose} is closed until ${moment(until)}.` };
 }
 
-/** Gates act at once and begun work is finished. A node that is not yet in service disturbs nothing. */
-export const goesAnyTime = ({ gate, finishing }: SlotRequest, isNew: boolean): boolean =>
-  isNew || Boolean(gate ?? finishing);
+/** Gates act at once and begun work is finished. A check, or a node that is not yet in service, disturbs nothing. */
+export const goesAnyTime = ({ gate, finishing, lane }: SlotRequest, isNew: boolean): boolean =>
+  isNew || lane === CHECK_POOL || Boolean(gate ?? finishing);
 
 /** Why no node may be admitted at this time, if none may. */
 export function closure(

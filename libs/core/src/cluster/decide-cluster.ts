@@ -4,6 +4,7 @@ import {
   type Problem,
   type RolloutSummary,
   type ChangeStatus,
+  type VerificationCounts,
 } from '#model';
 import { digest } from '../digest.js';
 import type { DryRunRequest } from '../preflight/dry-run.js';
@@ -101,7 +102,7 @@ function leftBehind(
 
 function haltOf(
   input: ClusterInput,
-  { revision: { commit }, policy }: ClusterRollout,
+  { revision: { commit, oneOff }, policy }: ClusterRollout,
   blamed: [string, ChangeStatus][],
 ): string | undefined {
   const { nodeIndex, now, unreachable } = input;
@@ -113,10 +114,28 @@ function haltOf(
     );
     return `${plural(blamed.length, 'degraded node')}, where degradedPerCluster is ${threshold}: ${nodes}.`;
   }
+  // A one-off command has no settling time in which a node that it took down would be degraded.
+  const down = nodeIndex.nodes(`${commit}:set`, 'down');
+  if (oneOff && down.size > 0) return `${listed(down, down.size)} stopped being Ready.`;
   if (!unreachable) return undefined;
   const [overdue] =
     statusesIn(nodeIndex, commit, 'active').find(([, { deadline = Infinity }]) => deadline <= now) ?? [];
   return overdue && `it was unreachable when the deadline of ${overdue} passed.`;
+}
+
+function verificationIn(
+  nodeIndex: NodeIndex,
+  { revision, progress }: ClusterRollout,
+): VerificationCounts | undefined {
+  if (progress.verifyAt === undefined) return undefined;
+  const count = (standing: string) => nodeIndex.nodes(`${revision.commit}:verification`, standing).size;
+  return {
+    requestedAt: progress.verifyAt,
+    waiting: count('waiting'),
+    passed: count('passed'),
+    failed: count('failed'),
+    unchecked: count('unchecked'),
+  };
 }
 
 function summarise(input: ClusterInput, rollout: ClusterRollout): RolloutSummary {
@@ -162,6 +181,7 @@ function summarise(input: ClusterInput, rollout: ClusterRollout): RolloutSummary
     warnings: warningsOf(nodeIndex, key),
     waitsFor: [...nodeIndex.group(`${commit}:behind`).keys()].map(Number),
     waiting: whyNoneQueued(nodeIndex, commit),
+    verification: verificationIn(nodeIndex, rollout),
     halt: progress.skipped === 'all' ? undefined : haltOf(input, rollout, blamed),
   };
 }

@@ -31,7 +31,11 @@ const NONE: ReadonlySet<string> = new Set();
 export const poolTag = ({ lane, group }: Slot): string =>
   lane === WORK_POOL && group !== undefined ? `${lane} ${group}` : lane;
 
-function statusTags(status: ChangeStatus, { isNew, gone, holds }: NodeReport, granted: boolean): Tag[] {
+function statusTags(
+  status: ChangeStatus,
+  { isNew, gone, holds, ready }: NodeReport,
+  granted: boolean,
+): Tag[] {
   const {
     commit,
     phase,
@@ -61,6 +65,8 @@ function statusTags(status: ChangeStatus, { isNew, gone, holds }: NodeReport, gr
     tags.push([`${commit}:proved`, group], [`${commit}:begun`, zone]);
   if (phase === 'Excused' && status.failure) tags.push([`${commit}:set`, 'setAside']);
   if (active && isActivePhase(phase) && !touched) tags.push([`${commit}:set`, 'preparing']);
+  if (active && touched && !ready && !isNew) tags.push([`${commit}:set`, 'down']);
+  if (status.verification) tags.push([`${commit}:verification`, status.verification]);
   if (pending) tags.push([`${commit}:waiting`, reason]);
   if (behind !== undefined && behindWave && member) tags.push([`${commit}:behind`, String(behind)]);
   if (!member) return tags;
@@ -70,6 +76,10 @@ function statusTags(status: ChangeStatus, { isNew, gone, holds }: NodeReport, gr
   return tags;
 }
 
+/** Whether a readiness taint keeps pods off the node. */
+export const isGated = ({ claims, isNew, holds }: NodeReport): boolean =>
+  claims.length > 0 && (isNew || holds.some(({ lane }) => lane === TAINT_POOL));
+
 function tagsOf(report: NodeReport, grant: Grant | undefined): Tag[] {
   const { isNew, controlPlane, gone, standings, requests, warnings } = report;
   const tags = standings.flatMap((status) => statusTags(status, report, grant?.commit === status.commit));
@@ -78,8 +88,7 @@ function tagsOf(report: NodeReport, grant: Grant | undefined): Tag[] {
   const unavailable = !report.ready || report.cordoned || holds.some(({ cordon }) => cordon);
   tags.push(['node', isNew ? 'new' : 'inService']);
   if (report.claims.length > 0) tags.push(['node', 'claimed']);
-  if (report.claims.length > 0 && (isNew || report.holds.some(({ lane }) => lane === TAINT_POOL)))
-    tags.push(['node', 'gated']);
+  if (isGated(report)) tags.push(['node', 'gated']);
   if (standings.some(({ phase }) => isActivePhase(phase))) tags.push(['node', 'active']);
   if (!isNew) {
     if (unavailable) tags.push(['node', 'unavailable']);

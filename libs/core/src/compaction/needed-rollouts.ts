@@ -36,7 +36,9 @@ function rollbackTargets(fleet: Fleet, old: readonly Rollout[], rollbacks: numbe
   const good = old.filter(isGood).toReversed();
   const specs = good.filter((rollout) => {
     const { uid, action, kind, key } = fleet.revision(rollout);
-    return action !== 'delete' && !kind.work?.irreversible && uid === fleet.revision(fleet.current(key)).uid;
+    return (
+      action !== 'delete' && !kind.work?.sameForEverySpec && uid === fleet.revision(fleet.current(key)).uid
+    );
   });
   // A rollback passes over repeats of the spec that it leaves, but comes to a spec again if another lay between.
   const contents = specs.map((rollout) => fleet.revision(rollout).content);

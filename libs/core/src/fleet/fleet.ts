@@ -25,6 +25,7 @@ export interface Revision extends Change<ChangeSpec> {
   key: string;
   kind: Kind;
   action: Commit['action'];
+  author: string;
   orphan: boolean;
   content: string;
   previous?: Revision;
@@ -62,7 +63,7 @@ function indexLog(commits: ControlState['commits']): Pick<Fleet, 'log' | 'latest
 function revisionOf(commit: Commit, kind: Kind, before: Revision | undefined): Revision {
   const known = knownRevisions.get(commit);
   if (known && (known.previous ?? known.predecessor) === before) return known;
-  const { uid, at, action, orphan = false, resource } = commit;
+  const { uid, at, action, author, orphan = false, resource } = commit;
   const revision = {
     key: keyOf(resource),
     name: resource.metadata.name,
@@ -71,6 +72,8 @@ function revisionOf(commit: Commit, kind: Kind, before: Revision | undefined): R
     commit: commit.commit,
     at,
     action,
+    author,
+    oneOff: commit.oneOffUntil !== undefined,
     orphan,
     spec: specOf(resource),
     content: known?.content ?? contentOf(resource),

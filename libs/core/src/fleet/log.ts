@@ -7,7 +7,7 @@ export type Result = ApplyResult['results'][number];
 
 export function append(
   transaction: Transaction,
-  entry: Pick<Commit, 'action' | 'resource' | 'message' | 'orphan' | 'owner' | 'revision'>,
+  entry: Pick<Commit, 'action' | 'resource' | 'message' | 'orphan' | 'owner' | 'revision' | 'oneOffUntil'>,
 ): Commit {
   const { fleet, actor } = transaction;
   const number = fleet.lastCommit + 1;

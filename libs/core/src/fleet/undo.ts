@@ -68,9 +68,11 @@ export function rollback(transaction: Transaction, key: string, options: Rollbac
   const { resource } = fleet.commit(fleet.current(key).head);
   authorizeAhead(transaction, { action: 'rollback', resource });
   const { kind } = fleet.revision(fleet.expected(key, options.commit));
-  if (kind.work?.irreversible)
+  if (kind.work?.sameForEverySpec)
     throw new DroverError('invalid', `A ${kind.name} cannot be undone. Stop it with "drover abort ${key}".`);
   const target = rollbackTarget(fleet, key, options.to);
+  if (target.oneOffUntil !== undefined)
+    throw new DroverError('invalid', `${key} was made by "drover run". Use that to run its command again.`);
   requirePolicy(fleet, target.resource);
   for (const rollout of transaction.fleet.lineages.get(key) ?? []) {
     if (rollout.commit > target.commit) transaction.putRollout({ ...rollout, rolledBack: true });

@@ -8,6 +8,8 @@ export interface Change<Spec> {
   at: number;
   spec: Spec;
   action?: 'apply' | 'delete' | 'rollback';
+  /** It was made by `drover run`. */
+  oneOff?: boolean;
   /** The commit before it under the same UID. */
   previous?: Change<Spec>;
   /** The last commit of a deleted resource that had the same name. */

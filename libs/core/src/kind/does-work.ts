@@ -19,18 +19,24 @@ export interface Step extends Task {
   touches: boolean;
   /** Cordon and drain the node first. It stays cordoned until the change's last step is verified. */
   drain?: boolean;
-  /** With `drain`: a task that changes nothing, and fails if the work could not run. It must pass before the cordon. */
+  /** Cordon the node first, and leave its pods alone. */
+  cordon?: boolean;
+  /** With `drain` or `cordon`: a task that changes nothing, and fails if the work could not run. It must pass before the cordon. */
   probe?: Task;
   /** A soft reboot keeps the boot ID, so a step that `verifies` must follow it. */
   reboots?: 'hard' | 'soft';
   /** It checks the work before it, and is shown as the phase `Verifying`. */
   verifies?: boolean;
+  /** If it passes, the work after it is not needed. A plan assumes that it does not pass. */
+  maySkipWork?: boolean;
   /** Take a slot in this pool, and not one under `maxNodes`. */
   pool?: { name: string; limit: Count };
   /** The most that its pod, or that of a later step of the same change, requests. */
   requests?: ComputeResources;
   /** How often it is tried before the node is degraded. The default is once. */
   attempts?: number;
+  /** It is not safe to repeat, so a pod that ends without a verdict degrades the node, and gets no other attempt. */
+  atMostOnce?: boolean;
   /** In place of `timeouts.task`, in milliseconds. */
   timeout?: number;
   /** Handed back to `afterStep`. It is stored on the node meanwhile, so it must be small. */
@@ -43,6 +49,8 @@ export interface StepResult<Observed> {
   observed: Observed;
   /** The task ran, but what it found degrades the node. */
   failure?: Failure;
+  /** Set if the step was a check of the host. Reports show the last one. */
+  check?: 'passed' | 'failed';
 }
 
 /** Works on hosts, one step at a time. Drover asks for the next step until there is none. */
@@ -51,10 +59,23 @@ export interface DoesWork<Spec, Observed> {
   nextStep(context: NodeContext<Spec, Observed>): Step | undefined;
   /** The observed state after a step has succeeded. `details` come from the host, and may be missing or anything at all. */
   afterStep(context: NodeContext<Spec, Observed>, memo: unknown, details: unknown): StepResult<Observed>;
-  /** The work cannot be undone. The kind then has no rollback, and deleting a resource stops it everywhere at once. */
+  /** For a step whose script may answer with its exit code. With no result, the task has failed like any other. */
+  afterNonZeroExit?(context: NodeContext<Spec, Observed>, memo: unknown): StepResult<Observed> | undefined;
+  /**
+   * What the Node object still lacks when no step is left, as a result with a failure. The kubelet is given some time
+   * to report it, and then the node is degraded.
+   */
+  unmetExpectation?(context: NodeContext<Spec, Observed>): StepResult<Observed> | undefined;
+  /** The tasks, by their `task`, whose output is part of a node's result, and so is kept for as long as that. */
+  reportedTasks?: readonly string[];
+  /** The work cannot be undone, so deleting a resource stops it everywhere at once. */
   irreversible?: boolean;
+  /** Every spec asks the same of a host. There is then nothing to roll back to, and catching up would do the work twice. */
+  sameForEverySpec?: boolean;
   /** A node follows only one resource of the kind: the oldest that selects it. */
   exclusive?: boolean;
 }
 
 export const poolOf = (step: Step | undefined): string => step?.pool?.name ?? WORK_POOL;
+
+export const needsCordon = (step: Step | undefined): boolean => step?.drain === true || step?.cordon === true;

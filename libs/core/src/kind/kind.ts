@@ -7,6 +7,7 @@ import type { KeepsTaints } from './keeps-taints.js';
 import type { ReadsHistory } from './reads-history.js';
 import type { ResolvesSpec } from './resolves-spec.js';
 import type { StoresState } from './stores-state.js';
+import type { VerifiesWork } from './verifies-work.js';
 
 /** Checks a spec beyond what its schema can. */
 export interface ChecksSpec<Spec> {
@@ -31,6 +32,8 @@ export interface NodeDescription {
   counts?: string[];
   /** A sentence for when the node is Done. */
   message?: string;
+  /** The work is not meant for this node, although the commit selects it. `message` says why. */
+  exempt?: boolean;
 }
 
 /**
@@ -44,6 +47,7 @@ export interface Kind<Spec extends ChangeSpec = ChangeSpec, Observed = unknown> 
   metadata?: KeepsMetadata<Spec, Observed>;
   taints?: KeepsTaints<Spec, Observed>;
   work?: DoesWork<Spec, Observed>;
+  verify?: VerifiesWork<Spec, Observed>;
   resolve?: ResolvesSpec<Spec>;
 
   state?: StoresState<Spec, Observed>;

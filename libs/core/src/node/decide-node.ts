@@ -16,6 +16,7 @@ import { stateOf } from './state/annotation.js';
 import { podName } from './state/intent.js';
 import { BLANK_STATE, type NodeState } from './state/node-state.js';
 import { withoutForgedOwnership } from './trust/forged-ownership.js';
+import { verificationPod } from './verify/verify.js';
 import { withOwnershipDated } from './write/date-ownership.js';
 import { commitsIn, degradeRefused, onlyAddedTaints, refusalInForce } from './write/refused-write.js';
 import { planWrite } from './write/write.js';
@@ -36,19 +37,20 @@ function decideWith(stored: NextState, moveChanges: (next: NextState) => Progres
   const next = withOwnershipDated(merged.next, merged.changes);
   const planned = planWrite(next, merged.changes);
 
-  const { queue, request } = progressed;
+  const { queue, requests = [] } = progressed;
   const { warnings } = merged;
   // A node with a write ahead of it asks for no slot, since that write would spend the grant.
   const report = planned
     ? reportOf(stored, { queue: queueOf(stored), requests: [], warnings, awaitingWrite: planned.changed })
     : reportOf(next, {
         queue,
-        requests: request ? [...merged.requests, request] : merged.requests,
+        requests: [...merged.requests, ...requests],
         warnings,
       });
 
   const intent = intentOf(stored.state.active);
-  const neededPod = intent && podName(intent);
+  const { verification } = stored.state;
+  const neededPod = intent ? podName(intent) : verification && verificationPod(verification);
   const selectionChanges = Array.from(next.selections.values(), ({ changesAt }) => changesAt);
   const decision = {
     write: planned?.write,

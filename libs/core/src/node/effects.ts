@@ -1,4 +1,4 @@
-import type { HookName, PodExtras, TaskRequest } from '#model';
+import type { HookName, PodExtras, TaskPod, TaskRequest } from '#model';
 import type { DrainRequest } from './drain/rounds.js';
 
 /** Asks the engine to create a task pod. */
@@ -20,12 +20,18 @@ export interface HookCall {
   commit: number;
 }
 
-/** Asks the engine to keep the output of a failed task, before its pod is deleted. */
+/** Asks the engine to keep the output of a task that has ended, before its pod is deleted. */
 export interface TaskOutput {
   key: string;
   commit: number;
-  pod: string;
+  pod: TaskPod;
+  succeeded: boolean;
+  /** What the pod's status has of the output. */
   text: string;
+  /** The pod's log may have more, and is worth a request. */
+  readLog: boolean;
+  /** Set if the output is part of the node's result. */
+  result?: { exitCode?: number };
 }
 
 /** What the engine is to do once the node's next state is stored. */

@@ -129,7 +129,9 @@ export class NextState {
     { key, uid, commit, at }: CommitId & { key: string },
     from: NodePhase,
     to: NodePhase,
-    details: { since?: number; reason?: TransitionReason; message?: string } = {},
+    details: Pick<Transition, 'since' | 'message' | 'touched' | 'rebooted'> & {
+      reason?: TransitionReason;
+    } = {},
   ): NextState {
     const transition = { key, uid, commit, at, from, to, time: this.now, ...details };
     return new NextState(this.given, this.state, this.cordoned, [...this.transitions, transition]);

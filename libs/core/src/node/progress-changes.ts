@@ -13,11 +13,12 @@ import { isLeftAlone } from './resource/left-alone.js';
 import { resourceOf, type ResourceState, updateEachResource } from './resource/resource-state.js';
 import { adoptActiveChange } from './review/lost-store.js';
 import { review } from './review/review.js';
+import { progressVerification } from './verify/verify.js';
 
 export interface Progressed extends Update {
   queue: NodeQueue;
-  /** The slot that the node's next change waits for. */
-  request?: SlotRequest;
+  /** The slots that the node waits for: its next change's, and that of a check. */
+  requests?: SlotRequest[];
 }
 
 function continueActiveChange(next: NextState): Update {
@@ -48,7 +49,7 @@ function finishSatisfied(next: NextState, { entries }: NodeQueue): NextState {
     );
 }
 
-function startNextChange(before: NextState): Progressed {
+function startNextChange(before: NextState): Update & { queue: NodeQueue; request?: SlotRequest } {
   const queue = queueOf(before);
   const next = finishSatisfied(before, queue);
   if (!queue.head || next.state.active) return { next, queue };
@@ -67,5 +68,7 @@ export function progressChanges(next: NextState): Progressed {
     (latest) => updateEachResource(latest, resumeIfBack),
   ]);
   const started = startNextChange(current.next);
-  return { next: started.next, queue: started.queue, request: started.request, ...both(current, started) };
+  const checked = progressVerification(started.next);
+  const requests = [started.request, checked.request].filter((request) => request !== undefined);
+  return { next: checked.next, queue: started.queue, requests, ...both(both(current, started), checked) };
 }

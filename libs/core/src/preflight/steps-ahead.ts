@@ -11,7 +11,7 @@ export interface StepsAhead {
 /** More steps than any kind takes, so that a faulty one cannot hang a plan. */
 const MOST_STEPS = 200;
 
-/** Takes the kind through its steps as if each succeeded, until one needs an answer that only a host can give. */
+/** Takes the kind through its steps as if the work were needed and succeeded, until one needs an answer that only a host can give. */
 export function stepsAhead(resource: ResourceState, revision: Revision): StepsAhead {
   const { work } = resource.kind;
   const steps: Step[] = [];
@@ -21,7 +21,8 @@ export function stepsAhead(resource: ResourceState, revision: Revision): StepsAh
     steps.push(step);
     if (step.reboots) context = { ...context, node: { ...context.node, bootId: `boot ${steps.length}` } };
     const started = { ...context, observed: step.observedAtStart ?? context.observed };
-    const { observed, failure } = work.afterStep(started, step.memo, undefined);
+    const notPassed = step.maySkipWork ? work.afterNonZeroExit?.(started, step.memo) : undefined;
+    const { observed, failure } = notPassed ?? work.afterStep(started, step.memo, undefined);
     if (failure) return { steps, undecided: !step.verifies };
     context = { ...context, observed };
     step = work.nextStep(context);

@@ -3,6 +3,7 @@ import { closure } from '../cluster/calendar.js';
 import type { Fleet } from '../fleet/fleet.js';
 import { isQueued } from '../kind/kind.js';
 import { plural } from '../words.js';
+import { finalCounts } from './final-counts.js';
 import { type GateCheck, reviewGates } from './gates.js';
 import {
   awaitedApproval,
@@ -197,10 +198,8 @@ class RolloutStep {
       if (!wave) break;
       if (!this.advanceWave(wave)) return;
     }
-    if (this.fleet.revision(this.rollout).action === 'delete') {
-      for (const name of Object.keys(this.rollout.clusters))
-        this.update(name, { nodes: this.reports.get(name)?.rollouts[this.rollout.commit]?.nodes.total });
-    }
+    for (const name of Object.keys(this.rollout.clusters))
+      this.update(name, finalCounts(this.reports.get(name)?.rollouts[this.rollout.commit]));
     Object.assign(this.rollout, { state: 'ended', endedAt: this.now, waitsFor: [] });
     this.note('Ended', 'Every wave has ended.');
   }

@@ -10,8 +10,9 @@ import type {
 import { closure } from '../cluster/calendar.js';
 import type { Fleet } from '../fleet/fleet.js';
 import { listed, moment, plural } from '../words.js';
-import { withFinishedDeletion } from './finished-deletions.js';
+import { withFinalCounts } from './final-counts.js';
 import { reviewGates } from './gates.js';
+import { verificationCounts } from './verification.js';
 import { warningsOf } from './warnings.js';
 import {
   awaitedApproval,
@@ -152,6 +153,11 @@ function endedPhase(
 
 function stoppedPhase({ fleet, rollout }: StatusInput): PhaseAndReason | undefined {
   const resume = `"drover resume ${rollout.key}"`;
+  // Drover deletes a one-off as soon as it stops, and that deletion is not why it stopped.
+  if (fleet.revision(rollout).oneOff && (rollout.halt ?? rollout.state === 'superseded'))
+    return rollout.halt
+      ? ['Halted', rollout.halt.reason]
+      : ['Aborted', fleet.latest.get(rollout.key)?.message ?? 'It was deleted.'];
   if (rollout.state === 'superseded')
     return [
       'Superseded',
@@ -185,7 +191,7 @@ export function describeRollout(
   stored: ClusterReports,
   now: number,
 ): RolloutStatus {
-  const reports = withFinishedDeletion(fleet, rollout, stored);
+  const reports = withFinalCounts(fleet, rollout, stored);
   const input = { fleet, rollout, reports, now };
   const { kind, name, action, at } = fleet.revision(rollout);
   const waves = wavesOf(fleet, rollout);
@@ -229,6 +235,7 @@ export function describeRollout(
       {},
       clusters.map((cluster) => summaryOf(cluster.name)?.counts ?? {}),
     ),
+    verification: verificationCounts(fleet, rollout, reports, now),
     warnings: warningsOf(fleet, rollout, reports, now),
   };
 }

@@ -1,5 +1,6 @@
 import { DroverError, type Rollout } from '#model';
 import { same } from '../digest.js';
+import { removeIfOver } from '../fleet/one-off.js';
 import type { Transaction } from '../fleet/transaction.js';
 import { rollback } from '../fleet/undo.js';
 import { decideRollout } from './decide-rollout.js';
@@ -25,7 +26,7 @@ function rollBackIfHalted(transaction: Transaction, rollout: Rollout): void {
 
 /** The rollout job for one resource. Returns the gates that are due to be asked. */
 export function stepRollouts(transaction: Transaction, key: string, reports: ClusterReports): GateCheck[] {
-  return transaction.fleet
+  const due = transaction.fleet
     .followed(key)
     .toReversed()
     .flatMap((stored) => {
@@ -40,4 +41,6 @@ export function stepRollouts(transaction: Transaction, key: string, reports: Clu
       if (!stored.halt) rollBackIfHalted(transaction, rollout);
       return checks;
     });
+  removeIfOver(transaction, key);
+  return due;
 }

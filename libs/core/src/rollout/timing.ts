@@ -2,9 +2,10 @@ import { millis } from '#model';
 import { closure } from '../cluster/calendar.js';
 import { digest } from '../digest.js';
 import type { Fleet } from '../fleet/fleet.js';
+import { oneOffDeadline } from '../fleet/one-off.js';
 import { progressIn, wavesOf } from './waves.js';
 
-/** When a resource's rollout can next move without any event: a soak ends, a gate is asked again, or a window opens. */
+/** When a resource's rollout can next move without any event: a soak ends, a gate is asked again, a window opens, or a run times out. */
 export function nextDeadline(fleet: Fleet, key: string, now: number): number | undefined {
   const rollout = fleet.lineages.get(key)?.at(-1);
   if (rollout?.state !== 'running' || rollout.halt) return undefined;
@@ -21,7 +22,9 @@ export function nextDeadline(fleet: Fleet, key: string, now: number): number | u
   const openings = wave.members
     .filter(({ name }) => progressIn(rollout, name).state !== 'finished')
     .map((cluster) => closure(policy, cluster, now)?.until ?? 0);
-  const next = Math.min(...[soakEnd, ...gateChecks, ...openings].filter((time) => time > now));
+  const next = Math.min(
+    ...[soakEnd, oneOffDeadline(fleet, key) ?? 0, ...gateChecks, ...openings].filter((time) => time > now),
+  );
   return Number.isFinite(next) ? next : undefined;
 }
 

@@ -8,7 +8,8 @@ import {
 } from '#model';
 import type { Fleet } from '../fleet/fleet.js';
 import type { Transaction } from '../fleet/transaction.js';
-import { listed, plural } from '../words.js';
+import { listed, plural, withWhy } from '../words.js';
+import { requestVerification } from './verification.js';
 import { awaitedApproval, type ClusterReports, clustersOf, progressIn, type Wave, wavesOf } from './waves.js';
 
 interface Request extends VerbOptions {
@@ -181,7 +182,9 @@ function skip({ transaction, rollout, cluster, node }: Request): string {
   return `${node === undefined ? `Cluster ${cluster}` : `Node ${cluster}/${node}`} is excused from ${rollout.key}, and Drover lifts its cordons there.`;
 }
 
-const verbs = { pause, resume, approve, abort, retry, skip } satisfies Record<
+const verify = ({ transaction, rollout }: Request): string => requestVerification(transaction, rollout);
+
+const verbs = { pause, resume, approve, abort, retry, skip, verify } satisfies Record<
   Verb,
   (request: Request) => string
 >;
@@ -202,11 +205,11 @@ export function steer(
   if ((options.wave ?? options.clusters) !== undefined && verb !== 'approve')
     throw new DroverError('invalid', `"${verb}" takes no wave or list of clusters.`);
   const message = verbs[verb]({ transaction, rollout, reports, ...options });
-  transaction.audit(verb, message, { key, commit: rollout.commit, cluster, node });
+  transaction.audit(verb, withWhy(message, options.message), { key, commit: rollout.commit, cluster, node });
   return message;
 }
 
-export function pauseFleet(transaction: Transaction, paused: boolean): string {
+export function pauseFleet(transaction: Transaction, paused: boolean, why?: string): string {
   const { author, now } = transaction.actor;
   const wasPaused = transaction.fleet.pausedBy !== undefined;
   transaction.put({ switches: { [FLEET_PAUSE]: paused ? { by: author, at: now } : null } });
@@ -214,6 +217,6 @@ export function pauseFleet(transaction: Transaction, paused: boolean): string {
   const message = paused
     ? 'The fleet is paused. Nodes whose hosts are touched will be seen through.'
     : `${resumed} Rollouts and clusters that have a pause or a halt of their own keep it.`;
-  transaction.audit(paused ? 'pause' : 'resume', message);
+  transaction.audit(paused ? 'pause' : 'resume', withWhy(message, why));
   return message;
 }

@@ -1,15 +1,16 @@
 import { z } from 'zod';
-import { Backup, decodeChunks, describeFinding, DroverError, findingsOf } from '#model';
-import { type BackupContent, checksumOf, ROW_LIMITS } from './backup-text.js';
+import { Backup, decodeChunks, describeFinding, DroverError, findingsOf, ResultChunk } from '#model';
+import { type BackupContent, checksumsOf, ROW_LIMITS } from './backup-text.js';
 import { JsonReader, MalformedJson } from './json-reader.js';
 
 /** Holds a backup's rows until the whole backup has been validated. */
 export interface BackupStaging extends Omit<BackupContent, 'ids'> {
   addEntry(entry: unknown): Promise<void>;
+  addResults(chunk: unknown): Promise<void>;
   addRow(table: string, id: string, row: unknown): Promise<void>;
 }
 
-const Header = Backup.omit({ tables: true, audit: true }).extend({
+const Header = Backup.omit({ tables: true, audit: true, results: true }).extend({
   createdAt: Backup.shape.createdAt.min(0).max(8.64e15),
 });
 const isInHeader = (field: string): field is keyof typeof Header.shape => Object.hasOwn(Header.shape, field);
@@ -69,11 +70,23 @@ async function readAudit(reader: JsonReader, staging: BackupStaging): Promise<vo
   }
 }
 
+/** Returns how many chunks there were. */
+async function readResults(reader: JsonReader, staging: BackupStaging): Promise<number> {
+  let count = 0;
+  for await (const chunk of reader.items()) {
+    checked(ResultChunk, chunk, 'results', count++);
+    await staging.addResults(chunk);
+  }
+  return count;
+}
+
 async function readFields(reader: JsonReader, staging: BackupStaging) {
   const header: Record<string, unknown> = {};
   let ids = new Map<string, string[]>();
+  let chunks = 0;
   for await (const field of reader.keys()) {
-    if (field === 'tables') ids = await readTables(reader, staging);
+    if (field === 'results') chunks += await readResults(reader, staging);
+    else if (field === 'tables') ids = await readTables(reader, staging);
     else if (field === 'audit') await readAudit(reader, staging);
     // Header fields are checked at once, so that a newer format is reported as such and not as malformed content.
     else if (isInHeader(field))
@@ -81,26 +94,28 @@ async function readFields(reader: JsonReader, staging: BackupStaging) {
     else await reader.value();
   }
   await reader.end();
-  return { ...checked(Header, header), ids };
+  return { ...checked(Header, header), ids, hasResults: chunks > 0 };
 }
 
 /** Reads a backup into `staging`, and verifies the checksum against what was staged. */
 export async function readBackup(bytes: AsyncIterable<Uint8Array>, staging: BackupStaging) {
   const text = decodeChunks(bytes, 'The backup');
-  const { createdAt, checksum, ids } = await readFields(new JsonReader(text, ROW_LIMITS), staging).catch(
-    async (error: unknown) => {
-      await text.return(undefined);
-      throw error instanceof MalformedJson
-        ? new DroverError('invalid', `The backup ${error.message}.`)
-        : error;
-    },
-  );
-  const actual = await checksumOf({
+  const { createdAt, checksum, resultsChecksum, ids, hasResults } = await readFields(
+    new JsonReader(text, ROW_LIMITS),
+    staging,
+  ).catch(async (error: unknown) => {
+    await text.return(undefined);
+    throw error instanceof MalformedJson ? new DroverError('invalid', `The backup ${error.message}.`) : error;
+  });
+  const actual = await checksumsOf({
     ids,
     audit: () => staging.audit(),
+    results: () => staging.results(),
     rows: (table, some) => staging.rows(table, some),
   });
-  if (actual !== checksum)
+  // The first release's backups have neither results nor a checksum of them.
+  const checksResults = hasResults || resultsChecksum !== undefined;
+  if (actual.checksum !== checksum || (checksResults && actual.resultsChecksum !== resultsChecksum))
     throw new DroverError('invalid', 'The backup does not match its checksum, so it is damaged or edited.');
   return { createdAt, ids };
 }

@@ -145,8 +145,10 @@ export class ClusterOwner {
     return this.clusterJob.heartbeat(this.isSettled);
   }
 
-  /** Wakes the cluster job in the states that can end with no event. */
+  /** Wakes the cluster job in the states that can end with no event, and stores the labels and fields that made no job. */
   sweep(): void {
+    if (this.statusStore.hasUnflushedInventory)
+      this.statusStore.flush().catch((error: unknown) => this.term.giveUp(error));
     const throttled = this.view?.api.connection.wasThrottledWithin(5000);
     if (this.problem ?? this.tracker.state.cluster.leaving ?? throttled) this.wake();
   }

@@ -1,4 +1,12 @@
-import { hasRoomForPod, hasWork, type Launch, type NodeDecision, type NodeInput, noteRefusal } from '#core';
+import {
+  hasRoomForPod,
+  hasWork,
+  type Launch,
+  type NodeDecision,
+  type NodeInput,
+  noteRefusal,
+  type OutputToKeep,
+} from '#core';
 import { hasStatus, type KubeError } from '#kube';
 import type { Clock, Node, NodeWrite, TaskPod } from '#model';
 import type { ClusterLease } from '../reconciler-store.js';
@@ -34,6 +42,8 @@ export interface NodeJobContext {
 const ROUNDS = 8;
 /** How long the runner's ConfigMap is trusted to be there before it is looked for again. */
 const RUNNER_TRUSTED = 60_000;
+/** In characters. Every node may have several of these, whereas failures are few. */
+const OUTPUT_OF_A_SUCCESS = 16 * 1024;
 
 /** Whether the API server would answer the same request in the same way. */
 const isFinal = (error: unknown): error is KubeError => hasStatus(error, 400, 403, 413, 422);
@@ -48,6 +58,8 @@ const isRefusal = (error: unknown): error is KubeError =>
 /** Carries out what `decideNode` says, in the order that makes a crash between any two steps harmless. */
 export class NodeJobs {
   private readonly configMap: string;
+  /** A write that has to be made again comes with the same output. */
+  private readonly outputsKept = new WeakSet<TaskPod>();
   private installed?: { at: number; done: Promise<void> };
 
   constructor(private readonly context: NodeJobContext) {
@@ -103,7 +115,7 @@ export class NodeJobs {
     const { node } = input;
     const { output, write, launch, drain, hook, podsToDelete } = decision;
     const { findings, webhooks, drains, lease } = this.context;
-    if (output) await this.keepOutput(node.name, output);
+    if (output) await this.keepOutput(input, output);
     if (write && !(await this.write(input, write))) return;
     if (launch) await this.launch(node, launch);
     if (drain) findings.set(node.name, { drain: await drains.round(node.name, drain) });
@@ -164,11 +176,20 @@ export class NodeJobs {
     view.pods.offer(pod);
   }
 
-  private async keepOutput(node: string, output: NonNullable<NodeDecision['output']>): Promise<void> {
-    const { clock, view, lease } = this.context;
+  private async keepOutput({ node, desired }: NodeInput, output: OutputToKeep): Promise<void> {
+    const { view, statusStore } = this.context;
+    const { pod, readLog, succeeded } = output;
+    if (this.outputsKept.has(pod)) return;
     // The log is fuller than the verdict's tail, but takes a kubelet that the API server can reach.
-    const log = await view.api.taskLog(node, output.pod).catch(() => '');
-    await lease.keepOutput(node, { ...output, live: false, time: clock.now(), text: log || output.text });
+    const log = readLog && (await view.api.taskLog(node.name, pod.name, pod.outputContainer).catch(() => ''));
+    const text = log || output.text;
+    statusStore.keepOutput(
+      node,
+      { ...output, text: succeeded ? text.slice(-OUTPUT_OF_A_SUCCESS) : text },
+      desired,
+    );
+    await statusStore.flush();
+    this.outputsKept.add(pod);
   }
 
   private async clear(node: string, pods: readonly TaskPod[]): Promise<void> {

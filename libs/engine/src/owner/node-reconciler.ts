@@ -102,12 +102,13 @@ export class NodeReconciler {
       this.refusals.delete(name);
     }
     this.deletions.keepOnly(name, view.podsOn(name));
-    const decision = this.decide(name)?.decision;
+    const decided = this.decide(name);
+    const decision = decided?.decision;
     if (decision?.error && last?.seq !== decision.report.seq) {
       const about = { cluster: this.context.cluster.name, node: name, err: decision.error };
       this.context.log.error(about, 'The node is left alone, because deciding on it failed.');
     }
-    if (decision) statusStore.take(decision, tracker.state);
+    if (decided) statusStore.take(decided.input.node, decided.decision, tracker.state);
     this.forgetFinishedWork(name, decision);
     if (statusStore.unflushed) this.context.reportChanged();
     this.deadlines.set(name, decision?.wakeAt);

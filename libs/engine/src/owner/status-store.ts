@@ -2,14 +2,19 @@ import { Mutex } from 'async-mutex';
 import {
   type DesiredState,
   departure,
+  inventoryRow,
   type NodeDecision,
+  type OutputToKeep,
   reportId,
+  resultsBetween,
+  resultsOfDeparture,
+  resultsOfOutput,
   reviewDeparted,
   same,
   NodeIndex,
   unwrittenMoves,
 } from '#core';
-import type { Clock, Grant, JournalEntry, NodeReport, Transition } from '#model';
+import type { Clock, Grant, InventoryRow, JournalEntry, Node, NodeReport, Transition } from '#model';
 import type { ClusterRecords, GrantBasis, RecordChanges } from '#store';
 import { changeTraceId, type NodeIdentity } from '#telemetry';
 import type { ClusterLease } from '../reconciler-store.js';
@@ -18,13 +23,20 @@ const noChanges = (): RecordChanges => ({
   reports: new Map(),
   launched: new Map(),
   spentGrants: new Set(),
+  inventory: new Map(),
   journal: [],
+  results: [],
+  outputs: [],
 });
 
-/** A cluster's node reports and grants: indexed in memory, and stored in Redis for the API and the next owner. */
+/**
+ * A cluster's node reports and grants: indexed in memory, and stored in Redis for the API and the next owner. What follows
+ * from a report is stored with it: journal entries, results and the node's row of the inventory.
+ */
 export class StatusStore {
   readonly nodeIndex = new NodeIndex();
   private readonly launches: Map<string, string>;
+  private readonly inventory: Map<string, InventoryRow>;
   private readonly flushing = new Mutex();
   private changes = noChanges();
   private traces: [NodeIdentity, Transition][] = [];
@@ -40,6 +52,7 @@ export class StatusStore {
     private readonly journalled: (node: NodeIdentity, transition: Transition) => void,
   ) {
     this.launches = records.launched;
+    this.inventory = records.inventory;
     for (const report of records.reports.values()) this.nodeIndex.set(report);
     for (const grant of records.grants.values()) {
       this.nodeIndex.grant(grant);
@@ -93,12 +106,26 @@ export class StatusStore {
     if (granted && !this.nodeIndex.grants.has(id)) this.changes.spentGrants.add(id);
   }
 
-  take({ report, transitions }: NodeDecision, desired: DesiredState): void {
+  private putRow(name: string, row: InventoryRow | undefined): void {
+    if (!same(this.inventory.get(name), row)) this.changes.inventory.set(name, row);
+    // An equal row replaces the old one too, so that it shares its labels with the cached node.
+    if (row) this.inventory.set(name, row);
+    else this.inventory.delete(name);
+  }
+
+  take(node: Node, { report, transitions }: NodeDecision, desired: DesiredState): void {
     for (const gone of this.nodeIndex.departed(report.name)) this.put(reportId(gone), undefined);
     const before = this.nodeIndex.reports.get(report.name);
-    if (same(before, report)) return;
+    // A report with no row is from a release that kept neither rows nor results.
+    const hasResults = this.inventory.has(node.name);
+    this.putRow(node.name, inventoryRow(node, report));
+    if (hasResults && same(before, report)) return;
     // The stored report carries the last sequence number journalled, so a write is journalled once across any crash.
-    for (const transition of before?.seq === report.seq ? [] : transitions) {
+    const written = before?.seq === report.seq ? [] : transitions;
+    const context = { desired, node, now: this.clock.now() };
+    const statuses = (hasResults ? before?.standings : undefined) ?? [];
+    this.changes.results.push(...resultsBetween(context, statuses, report.standings, written));
+    for (const transition of written) {
       const { key, commit, from, to, time, reason, message } = transition;
       this.journal(
         report,
@@ -113,7 +140,9 @@ export class StatusStore {
   depart(last: NodeReport, desired: DesiredState): void {
     const gone = departure(last);
     this.journalMoves(last, gone, desired);
+    this.changes.results.push(...resultsOfDeparture({ desired, node: last, now: this.clock.now() }, last));
     this.put(last.name, undefined);
+    this.putRow(last.name, undefined);
     this.setLaunched(last.name, undefined);
     if (gone.standings.length > 0) this.put(reportId(gone), gone);
   }
@@ -123,6 +152,17 @@ export class StatusStore {
     if (same(reviewed, gone)) return;
     if (reviewed) this.journalMoves(gone, reviewed, desired);
     this.put(reportId(gone), reviewed);
+  }
+
+  /** `output.text` is kept as it is, and the end of it goes into the node's result. */
+  keepOutput(node: Node, output: OutputToKeep, desired: DesiredState): void {
+    const { key, commit, pod, succeeded, text } = output;
+    const now = this.clock.now();
+    this.changes.outputs.push([
+      node.name,
+      { key, commit, pod: pod.name, live: false, succeeded, time: now, text },
+    ]);
+    this.changes.results.push(...resultsOfOutput({ desired, node, now }, output));
   }
 
   /** Returns whether they were given. A grant is in Redis before any node job can see it. */
@@ -142,16 +182,21 @@ export class StatusStore {
     return this.failure !== undefined;
   }
 
+  /** Whether there are changes that the cluster job must see. */
   get unflushed(): boolean {
     const { reports, launched, spentGrants } = this.changes;
     return reports.size + launched.size + spentGrants.size > 0;
   }
 
+  get hasUnflushedInventory(): boolean {
+    return this.changes.inventory.size > 0;
+  }
+
   /** Resolves once every change so far is in Redis. Callers at the same time share a write. */
   flush(): Promise<void> {
     return this.write(async () => {
-      const { changes, traces, unflushed } = this;
-      if (!unflushed) return;
+      const { changes, traces } = this;
+      if (!this.unflushed && !this.hasUnflushedInventory && changes.outputs.length === 0) return;
       [this.changes, this.traces] = [noChanges(), []];
       await this.lease.record(changes);
       for (const [node, transition] of traces) {

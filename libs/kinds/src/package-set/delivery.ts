@@ -1,10 +1,10 @@
 import type { Step, Task } from '#core';
 import { millis, type PackageProbeInput, type PackageStage, STATE_ANNOTATION } from '#model';
-import type { Context, Course } from './observed.js';
+import { type Context, type Course, coursesOf } from './observed.js';
 import type { Package } from './package.js';
 import { containerResources } from './resources.js';
 import { historyOf } from './spec.js';
-import { type PackageDescription, type PackageWork, probeTask, stagesTask } from './task.js';
+import { type PackageDescription, type PackageWork, checksTask, probeTask, stagesTask } from './task.js';
 
 export interface Run {
   course: Course;
@@ -94,3 +94,19 @@ export const probeOf = (
     const work = workOf(context, runs);
     return probeTask({ ...work, pod: { ...work.pod, resources: undefined } }, interrupts);
   });
+
+/** The stages that leave something lasting on a host, and have a check for it. Only the host can read an image's checks. */
+export function checkedStages({ scripts, interrupt, uninstall }: Package): PackageStage[] {
+  if (uninstall?.apply) return [];
+  const stages: PackageStage[] = ['apply', 'config', ...(interrupt ? ['post-interrupt' as const] : [])];
+  return stages.filter((stage) => !scripts || scripts[`${stage}-check`] !== undefined);
+}
+
+/** The pod for `drover verify`. Like the probe it requests nothing, since the node is in service. */
+export function checksOf(context: Context): Task {
+  const runs = coursesOf(context).flatMap((course) =>
+    checkedStages(course.spec).map((stage) => ({ course, stage })),
+  );
+  const work = workOf(context, runs);
+  return checksTask({ ...work, pod: { ...work.pod, resources: undefined } });
+}

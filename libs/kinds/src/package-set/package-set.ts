@@ -2,6 +2,7 @@ import type { Kind } from '#core';
 import { own } from '#model';
 import { NODEWRIGHT_PREFIXES, unreadableUpstreamState, upstreamStateKey } from './adoption.js';
 import { onHost, refusals, warnings } from './advice.js';
+import { checkedStages, checksOf } from './delivery.js';
 import { history } from './history.js';
 import { type Context, coursesOf, observedOf, recording } from './observed.js';
 import { afterReboot, ObservedPackages } from './progress.js';
@@ -54,6 +55,10 @@ export const packageSet: Kind<PackageSetSpec, ObservedPackages> = {
   name: 'PackageSet',
   spec: PackageSetSpec,
   work: { nextStep, afterStep },
+  verify: {
+    hasChecks: ({ packages }) => Object.values(packages).some((each) => checkedStages(each).length > 0),
+    task: checksOf,
+  },
   taints: { wanted: runtimeTaints },
   state: { schema: ObservedPackages, observe, afterChange },
   history,

@@ -1,11 +1,10 @@
 import semver from 'semver';
 import { z } from 'zod';
-import { Duration, fields, Name, PositiveDuration } from '#model';
+import { Duration, fields, PositiveDuration } from '#model';
+import { EnvVar, FileName, Text } from '../env-var.js';
 import { covers } from './globs.js';
 import { Interrupt } from './interrupts.js';
 import { Resources } from './resources.js';
-
-const Text = z.string('must be text; put quotes around numbers, true and false');
 
 const NUMBER = '(0|[1-9]\\d{0,14})';
 const Version = Text.max(100, { abort: true }).regex(
@@ -18,33 +17,10 @@ export function isNewer(version: string, than: string): boolean {
   return semver.gt(read(version), read(than));
 }
 
-const FileName = z
-  .string()
-  .regex(/^(?!\.$|\.\.)[\w.-]{1,253}$/, 'must be a file name of letters, digits, "-", "_" and "."');
-
 const FilePattern = z
   .string()
   .max(253, { abort: true })
   .regex(/^[^*]*(\*[^*]*){0,3}$/, { error: 'may have at most three "*"', abort: true });
-
-const KeyRef = fields({ name: Name, key: FileName, optional: z.boolean().optional() });
-
-const EnvVar = fields({
-  name: z.string().regex(/^[A-Za-z_.-][\w.-]{0,200}$/, 'must be the name of a variable'),
-  value: Text.max(32_768).optional(),
-  valueFrom: fields({
-    secretKeyRef: KeyRef.optional(),
-    configMapKeyRef: KeyRef.optional(),
-    fieldRef: fields({ apiVersion: z.string().optional(), fieldPath: z.string() }).optional(),
-    resourceFieldRef: fields({
-      resource: z.string(),
-      divisor: z.union([z.string(), z.number()]).optional(),
-    }).optional(),
-  })
-    .refine((sources) => Object.keys(sources).length === 1, 'must name exactly one source')
-    .optional()
-    .describe('Resolved by the kubelet, in the namespace drover-system.'),
-}).refine(({ value, valueFrom }) => !value || !valueFrom, 'has both value and valueFrom');
 
 const Script = Text.min(1).optional();
 

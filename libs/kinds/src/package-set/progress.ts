@@ -1,7 +1,6 @@
-import { createHash } from 'node:crypto';
-import { stringify } from 'safe-stable-stringify';
 import { z } from 'zod';
 import { own } from '#model';
+import { hash } from '../hash.js';
 import { covers } from './globs.js';
 import { type Interrupt, merged } from './interrupts.js';
 import { isNewer, type Package } from './package.js';
@@ -41,9 +40,6 @@ export const Progress = z.object({
 });
 export type Progress = z.infer<typeof Progress>;
 type Content = Pick<Progress, 'version' | 'scripts' | 'config'>;
-
-export const hash = (value: object): string =>
-  createHash('sha256').update(stringify(value)).digest('base64url').slice(0, 10);
 
 const contents = new WeakMap<Package, Content>();
 

@@ -1,10 +1,11 @@
 import { z } from 'zod';
 import type { StepResult, Step, Task } from '#core';
 import { failureOf, own, type PackageStage } from '#model';
+import { hash } from '../hash.js';
 import { type Run, probeOf, stagesStep, timeoutOf } from './delivery.js';
 import { type Context, type Course, coursesOf, observedOf, recording } from './observed.js';
 import { type Interrupt, merged } from './interrupts.js';
-import { hash, interruptOf, isLeaving, type ObservedPackages, past, Stage } from './progress.js';
+import { interruptOf, isLeaving, type ObservedPackages, past, Stage } from './progress.js';
 import { containerResources } from './resources.js';
 import { interruptTask } from './task.js';
 

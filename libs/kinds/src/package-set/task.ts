@@ -153,6 +153,14 @@ export const stagesTask = (work: PackageWork): PackageTask => ({
   touches: true,
 });
 
+/** Runs only the checks of the stages of `work`. */
+export const checksTask = (work: PackageWork): PackageTask => ({
+  task: 'check',
+  action: 'package-check',
+  ...deliver(work),
+  touches: false,
+});
+
 export const interruptTask = (interrupt: PackageInterrupt): PackageTask => ({
   task: 'interrupt',
   action: 'package-interrupt',

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { Change, Kind, NodeContext, Step, StepResult } from '#core';
-import { changeFields, failureOf, fields, type PathProbeInput } from '#model';
+import { changeFields, failureOf, fields } from '#model';
+import { pathExists, pathProbeStep, REBOOT_STEP } from '../reboot-steps.js';
 import { startOfRun } from '../start-of-run.js';
 
 const RebootSpec = fields({
@@ -26,8 +27,6 @@ const ObservedReboot = z.object({
 type ObservedReboot = z.infer<typeof ObservedReboot>;
 type Context = NodeContext<RebootSpec, ObservedReboot>;
 
-const ProbeDetails = z.object({ exists: z.boolean() });
-
 /** When this reason was first committed. Editing a selector does not ask afresh. */
 const askedAt = ({ at, spec, previous }: Change<RebootSpec>): number =>
   previous?.spec.reason === spec.reason ? askedAt(previous) : at;
@@ -35,36 +34,18 @@ const askedAt = ({ at, spec, previous }: Change<RebootSpec>): number =>
 const joinedAfterRequest = ({ change, node }: Context) =>
   change.spec.onlyIfExists === undefined && node.createdAt > askedAt(change);
 
-const REBOOT: Step = {
-  id: 'reboot',
-  task: 'reboot',
-  action: 'reboot',
-  input: {},
-  touches: true,
-  drain: true,
-  probe: { task: 'probe', action: 'reboot-probe', input: {} },
-  reboots: 'hard',
-  memo: 'reboot',
-};
+const JOINED_LATER = { exempt: true, message: 'It joined after the reboot was asked for.' };
 
 function nextStep(context: Context): Step | undefined {
   const { change, demand, observed, node } = context;
   const { reason, onlyIfExists: path } = change.spec;
   if (demand !== 'wanted' || observed?.served === reason || joinedAfterRequest(context)) return undefined;
-  if (path === undefined) return REBOOT;
+  if (path === undefined) return REBOOT_STEP;
   const probe =
     observed?.probe?.reason === reason && observed.probe.path === path ? observed.probe : undefined;
   if (probe?.exists === false) return undefined;
   // If the host has rebooted since the probe, that may have been all it needed.
-  if (probe?.bootId === node.bootId) return REBOOT;
-  return {
-    id: 'probe',
-    task: 'probe',
-    action: 'probe-path',
-    input: { path } satisfies PathProbeInput,
-    touches: false,
-    memo: 'probe',
-  };
+  return probe?.bootId === node.bootId ? REBOOT_STEP : pathProbeStep(path);
 }
 
 function afterStep(context: Context, memo: unknown, details: unknown): StepResult<ObservedReboot> {
@@ -72,10 +53,10 @@ function afterStep(context: Context, memo: unknown, details: unknown): StepResul
   const { reason, onlyIfExists: path = '' } = change.spec;
   // One reboot serves a reason even if the path is still there, so a check that never clears cannot loop.
   if (memo === 'reboot') return { observed: { served: reason } };
-  const found = ProbeDetails.safeParse(details).data;
-  if (!found)
+  const exists = pathExists(details);
+  if (exists === undefined)
     return { observed, failure: failureOf('TaskFailed', `The probe did not say whether ${path} exists.`) };
-  return { observed: { ...observed, probe: { reason, path, bootId: node.bootId, exists: found.exists } } };
+  return { observed: { ...observed, probe: { reason, path, bootId: node.bootId, exists } } };
 }
 
 /** A node that joined later is recorded as served, or it would be rebooted if the store were lost and the spec applied again. */
@@ -88,8 +69,9 @@ function afterChange(context: Context): ObservedReboot | undefined {
 export const reboot: Kind<RebootSpec, ObservedReboot> = {
   name: 'Reboot',
   spec: RebootSpec,
-  work: { nextStep, afterStep, irreversible: true },
+  work: { nextStep, afterStep, irreversible: true, sameForEverySpec: true },
   state: { schema: ObservedReboot, afterChange },
+  describe: (context) => (joinedAfterRequest(context) ? JOINED_LATER : {}),
   history: {
     commitsNeeded: (change, all) => startOfRun(change, all, ({ reason }) => reason === change.spec.reason),
   },

@@ -2,6 +2,7 @@ import type { WirePod } from '#kube';
 import type { PathProbeInput, TaskRequest, TaskVerdict } from '#model';
 import { BOOTC_ACTIONS, type BootcOutcome } from './bootc.js';
 import { PACKAGE_ACTIONS } from './packages.js';
+import { SCRIPT_ACTIONS } from './scripts.js';
 
 /** How a task ends: with a verdict, with only an exit code as when its container is killed, or by a reboot. */
 export type TaskEnd =
@@ -22,10 +23,9 @@ const endOf = ({ changed, reboots, ...verdict }: BootcOutcome): TaskEnd =>
 
 export const BUILT_IN_ACTIONS: Record<string, TaskAction> = {
   ...Object.fromEntries(
-    Object.entries({ ...BOOTC_ACTIONS, ...PACKAGE_ACTIONS }).map(([name, act]): [string, TaskAction] => [
-      name,
-      (request, host) => endOf(act(host, request)),
-    ]),
+    Object.entries({ ...BOOTC_ACTIONS, ...PACKAGE_ACTIONS, ...SCRIPT_ACTIONS }).map(
+      ([name, act]): [string, TaskAction] => [name, (request, host) => endOf(act(host, request))],
+    ),
   ),
   // Like the runner, it reboots only the boot in which the intent was written.
   reboot: ({ bootId }, host) => (bootId === host.bootId ? { reboot: true } : { verdict: { ok: true } }),
@@ -37,4 +37,4 @@ export const BUILT_IN_ACTIONS: Record<string, TaskAction> = {
 
 /** A simulated fault spares these, so that it strikes the work itself, once the node is drained. */
 export const isRebootProbe = ({ action }: TaskRequest): boolean =>
-  action === 'reboot-probe' || action === 'bootc-probe';
+  ['reboot-probe', 'bootc-probe', 'script-probe'].includes(action);

@@ -4,6 +4,7 @@ import type { Connection, WirePod } from '#kube';
 import type { TaskRequest } from '#model';
 import { isRebootProbe, type TaskAction, type TaskEnd } from './actions.js';
 import { type Condition, KubeletApi, type NodeOptions } from './kubelet-api.js';
+import { KERNEL_RELEASE } from './scripts.js';
 
 export type { NodeOptions };
 
@@ -80,6 +81,11 @@ export class SimulatedHost {
     return this.api.reportNode({ type, status });
   }
 
+  /** Changes what its kubelet reports in `status.nodeInfo`. */
+  setInfo(nodeInfo: Record<string, string>): Promise<void> {
+    return this.api.reportInfo(nodeInfo);
+  }
+
   /** Goes down and, unless told otherwise, comes back with a new boot ID. A soft reboot keeps it. */
   async reboot(soft = false): Promise<void> {
     const { reboot, rebootTime = 100, staysReady } = this.behaviour;
@@ -101,6 +107,7 @@ export class SimulatedHost {
   }
 
   register(options: NodeOptions): Promise<void> {
+    if (options.nodeInfo?.kernelVersion) this.files.set(KERNEL_RELEASE, options.nodeInfo.kernelVersion);
     return this.api.register(this.bootId, options);
   }
 

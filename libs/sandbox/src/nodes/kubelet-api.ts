@@ -71,7 +71,14 @@ export class KubeletApi {
   }
 
   reportNode(condition: Condition, bootID?: string): Promise<void> {
-    const status = { conditions: [stamped(condition)], nodeInfo: { bootID } };
+    return this.patchStatus({ conditions: [stamped(condition)], nodeInfo: { bootID } });
+  }
+
+  reportInfo(nodeInfo: Record<string, string>): Promise<void> {
+    return this.patchStatus({ nodeInfo });
+  }
+
+  private patchStatus(status: object): Promise<void> {
     return this.write({
       method: 'PATCH',
       path: `${this.path}/status`,

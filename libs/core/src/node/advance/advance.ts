@@ -1,3 +1,4 @@
+import { both } from '../effects.js';
 import type { Update } from '../next-state.js';
 import { nextPhase } from './next-phase.js';
 import { continueWith, type Outcome } from './outcome.js';
@@ -37,5 +38,7 @@ function handlePhase(change: RunningChange): Outcome {
 export function advance(change: RunningChange): Update {
   const chosen = nextPhase(change);
   const outcome = 'continueWith' in chosen ? handlePhase(chosen.continueWith) : chosen;
-  return 'continueWith' in outcome ? advance(outcome.continueWith) : outcome;
+  if (!('continueWith' in outcome)) return outcome;
+  const later = advance(outcome.continueWith);
+  return { next: later.next, ...both(outcome, later) };
 }

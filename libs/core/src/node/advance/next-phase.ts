@@ -1,4 +1,4 @@
-import { poolOf, type Step } from '../../kind/does-work.js';
+import { needsCordon, poolOf, type Step } from '../../kind/does-work.js';
 import { probeBefore } from '../../preflight/probe.js';
 import { needsAfterReturnHook } from '../resource/after-return.js';
 import { shownPhase } from '../state/active-change.js';
@@ -6,12 +6,13 @@ import { hookToAsk } from './hook.js';
 import { backToPending, complete, continueWith, type Outcome } from './outcome.js';
 import { enterDraining, enterWaitingForPods } from './phases/enter.js';
 import type { RunningChange } from './running-change.js';
+import { withResult } from './task/result.js';
 import { startTask } from './task/start.js';
 
 function slotAllows({ active: { terms } }: RunningChange, step: Step): boolean {
   const { slot } = terms;
-  if (!slot) return !step.touches && !step.drain;
-  return slot.mayCordon || (!step.drain && slot.pool === poolOf(step));
+  if (!slot) return !step.touches && !needsCordon(step);
+  return slot.mayCordon || (!needsCordon(step) && slot.pool === poolOf(step));
 }
 
 /** The node's slot is not enough for the step. It may still wait for its pods, which takes no slot. */
@@ -22,28 +23,30 @@ function withoutSlot(change: RunningChange, step: Step): Outcome {
   return continueWith(phase.name === 'WaitingForPods' ? change : enterWaitingForPods(change, waitForPods));
 }
 
-function cordon(change: RunningChange): RunningChange {
-  const { resource, next, now, policy } = change;
-  const cordoned = change
-    .withResource(resource.in(next.withCordonFor(resource.key)))
-    .withProgress({ drain: { cordonedAt: now, finished: false } });
-  const { waitForPods } = policy.drain;
-  const hasAwaitedPods = Boolean(next.input.drain?.awaited.length);
-  return hasAwaitedPods && waitForPods?.cordon
-    ? enterWaitingForPods(cordoned, waitForPods)
-    : enterDraining(cordoned);
+const isCordoned = ({ active, resource }: RunningChange): boolean =>
+  active.progress.drain !== undefined && resource.ownsCordon;
+
+const cordon = (change: RunningChange): RunningChange =>
+  change
+    .withResource(change.resource.in(change.next.withCordonFor(change.resource.key)))
+    .withProgress({ drain: { cordonedAt: change.now, finished: false } });
+
+function askHook(change: RunningChange): RunningChange {
+  if (change.active.phase.name === 'BeforeDrainHook') return change;
+  return change.enter({ name: 'BeforeDrainHook', deadline: change.now + change.policy.timeouts.hook });
 }
 
-/** The step needs an empty node. In order: the hook, the cordon, the pods to wait for, the drain. */
+/** The step needs an empty node. In order: the cordon, the pods to wait for, the drain. */
 function towardEmptyNode(change: RunningChange): RunningChange {
-  const { resource, policy, now } = change;
-  const { phase, progress } = change.active;
-  if (hookToAsk(change, 'beforeDrain')) {
-    if (phase.name === 'BeforeDrainHook') return change;
-    return change.enter({ name: 'BeforeDrainHook', deadline: now + policy.timeouts.hook });
+  const { waitForPods } = change.policy.drain;
+  if (!isCordoned(change)) {
+    const hasAwaitedPods = Boolean(change.next.input.drain?.awaited.length);
+    return hasAwaitedPods && waitForPods?.cordon
+      ? enterWaitingForPods(cordon(change), waitForPods)
+      : enterDraining(cordon(change));
   }
-  if (!progress.drain || !resource.ownsCordon) return cordon(change);
-  if (phase.name === 'WaitingForPods' && policy.drain.waitForPods) return change;
+  const { phase } = change.active;
+  if (phase.name === 'WaitingForPods' && waitForPods) return change;
   return phase.name === 'Draining' ? change : enterDraining(change);
 }
 
@@ -59,7 +62,9 @@ function towardDone(unverified: RunningChange): Outcome {
   const startsWatching = !unverified.active.progress.touched && isVerifiedWithoutWork(unverified);
   const change = startsWatching ? unverified.touch() : unverified;
   const { phase, progress, demand } = change.active;
-  if (!progress.touched || demand === 'withdrawn') return complete(change);
+  if (demand === 'withdrawn') return complete(change);
+  if (!progress.touched)
+    return change.unmetExpectation ? withResult(change, change.unmetExpectation) : complete(change);
   if (phase.name === 'WaitingForReady' || phase.name === 'Settling' || phase.name === 'AfterReturnHook')
     return continueWith(change);
   // A restarted kubelet or runtime takes a while, but no longer than a reboot would. A task that verified shares that time.
@@ -82,6 +87,8 @@ export function nextPhase(change: RunningChange): Outcome {
 
   const probe = probeBefore(step, progress, change.resource.ownsCordon);
   if (probe) return startTask(change, probe);
-  if (step.drain && !progress.drain?.finished) return continueWith(towardEmptyNode(change));
-  return startTask(change, step);
+  const isPrepared = step.drain ? progress.drain?.finished : !step.cordon || isCordoned(change);
+  if (isPrepared) return startTask(change, step);
+  if (hookToAsk(change, 'beforeDrain')) return continueWith(askHook(change));
+  return step.drain ? continueWith(towardEmptyNode(change)) : startTask(cordon(change), step);
 }

@@ -1,5 +1,5 @@
 import { type Explained, type Failure, failureOf, type InterruptionReason, type YieldReason } from '#model';
-import { both, type FollowUp, ifAhead } from '../effects.js';
+import { both, type Effects, type FollowUp, ifAhead } from '../effects.js';
 import type { Update } from '../next-state.js';
 import { degrade, excuse, finish, yieldSlot } from '../resource/endings.js';
 import { isLeftAlone } from '../resource/left-alone.js';
@@ -11,7 +11,7 @@ import type { RunningChange } from './running-change.js';
  * What a phase's handler returns: either the change goes on in this same decision, or the decision is made, because
  * the change must wait or has ended.
  */
-export type Outcome = { continueWith: RunningChange } | Update;
+export type Outcome = { continueWith: RunningChange; effects?: Effects } | Update;
 
 export const continueWith = (change: RunningChange): Outcome => ({ continueWith: change });
 

@@ -1,7 +1,7 @@
 import { mapValues } from 'es-toolkit';
 import type { Revision } from '../../fleet/fleet.js';
 import type { Policy } from '../../fleet/policy.js';
-import type { Step } from '../../kind/does-work.js';
+import type { Step, StepResult } from '../../kind/does-work.js';
 import type { NextState } from '../next-state.js';
 import type { ResourceState } from '../resource/resource-state.js';
 import { type ActiveChange, type Phase, type Progress, shownPhase } from '../state/active-change.js';
@@ -46,6 +46,12 @@ export class RunningChange {
     return this.resource.nextStep(this.revision, this.active.demand);
   }
 
+  /** What the Node object still lacks, if the kind expects something of it. */
+  get unmetExpectation(): StepResult<unknown> | undefined {
+    const { resource, revision, active } = this;
+    return resource.kind.work?.unmetExpectation?.(resource.context(revision, active.demand));
+  }
+
   withResource(resource: ResourceState): RunningChange {
     return new RunningChange(resource, this.revision, this.active);
   }
@@ -69,10 +75,11 @@ export class RunningChange {
   touch(): RunningChange {
     const { record, kind } = this.resource;
     const status = { phase: 'Pending', touched: true, failures: failuresOf(record) } as const;
-    const resource = this.resource.withStatus(this.revision, status);
-    return this.withResource(kind.work ? withEarlierChangesCleared(resource) : resource).withProgress({
-      touched: true,
-    });
+    const resource = this.resource.withStatus(this.revision, status).withCheck(undefined);
+    // A one-off command that looks at a canary must not end the watch that its soak keeps on it.
+    const takesTheBlame = kind.work !== undefined && !this.revision.oneOff;
+    const touched = this.withResource(takesTheBlame ? withEarlierChangesCleared(resource) : resource);
+    return touched.withProgress({ touched: true });
   }
 
   private withActive(active: ActiveChange<Phase | Starting>): RunningChange {

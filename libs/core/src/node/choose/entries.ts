@@ -94,7 +94,12 @@ function entryOf(resource: ResourceState, target: Target): QueueEntry {
   const blocker = abandoned ? ABANDONED : target.blocker;
   const status = statusOf(resource, target, step, blocker);
   const needsNothing =
-    !step && !kind.metadata && !active && !needsAfterReturnHook(resource, revision, rollout.policy);
+    isReadyToGo(status) &&
+    !step &&
+    !kind.metadata &&
+    !active &&
+    !needsAfterReturnHook(resource, revision, rollout.policy) &&
+    !kind.work?.unmetExpectation?.(resource.context(revision));
   return {
     revision,
     rollout,
@@ -102,7 +107,7 @@ function entryOf(resource: ResourceState, target: Target): QueueEntry {
     resource,
     step,
     status,
-    satisfied: needsNothing && isReadyToGo(status),
+    satisfied: needsNothing,
   };
 }
 

@@ -61,6 +61,8 @@ export function reasonToYield(
 
   const { head } = queueOf(next);
   if (!head || head.resource.desired.priority >= desired.priority) return undefined;
+  // A one-off command is not worth giving up a drain for, and doing it again.
+  if (head.revision.oneOff && progress.drain) return undefined;
   return because(
     'Displaced',
     `Commit ${head.revision.commit} (${head.revision.key}) has a lower priority number.`,

@@ -1,7 +1,7 @@
 import type { SlotRequest } from '#model';
 import { digest } from '../../digest.js';
 import { topologyOf } from '../../fleet/policy.js';
-import { poolOf } from '../../kind/does-work.js';
+import { needsCordon, poolOf } from '../../kind/does-work.js';
 import { poll, type Polled } from '../drain/poll.js';
 import type { DrainProgress } from '../drain/rounds.js';
 import type { QueueEntry } from './queue-entry.js';
@@ -49,7 +49,7 @@ function hasJustJoined({ resource, rollout, revision }: QueueEntry): boolean {
 export function slotRequestFor(head: QueueEntry, survey: Polled | undefined): SlotRequest {
   const { resource, rollout, step } = head;
   const { next, key, record } = resource;
-  const cordon = step?.drain === true;
+  const cordon = needsCordon(step);
   const pods = survey?.last;
   return {
     key,
@@ -62,7 +62,7 @@ export function slotRequestFor(head: QueueEntry, survey: Polled | undefined): Sl
     runsPods: step !== undefined || undefined,
     rank: rankOf(head, pods),
     unranked: (survey && !pods) || undefined,
-    joined: (hasJustJoined(head) && (!cordon || pods?.remaining.length === 0)) || undefined,
+    joined: (hasJustJoined(head) && (!step?.drain || pods?.remaining.length === 0)) || undefined,
     finishing: (resource.ownsCordon && record?.phase === 'Done') || undefined,
   };
 }

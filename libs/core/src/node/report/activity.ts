@@ -58,7 +58,9 @@ export function describeActivity(next: NextState, active: ActiveChange, policy: 
     case 'BetweenPhases':
       return 'It is about to take its next step.';
     case 'WaitingForReady':
-      return `It has ${until} to become Ready.`;
+      return next.ready
+        ? 'It waits for its kubelet to report what is expected.'
+        : `It has ${until} to become Ready.`;
     case 'Settling':
       return `It must stay Ready ${until}.`;
     case 'AfterReturnHook':

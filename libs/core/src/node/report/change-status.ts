@@ -7,6 +7,7 @@ import { isLeftAlone, whyActiveChangeIsLeftAlone, whyLeftAlone } from '../resour
 import type { ResourceState } from '../resource/resource-state.js';
 import type { ActiveChange } from '../state/active-change.js';
 import { failuresOf } from '../state/change-record.js';
+import { verificationOf } from '../verify/standing.js';
 import { describeActivity } from './activity.js';
 
 function describedByKind(resource: ResourceState, revision: Revision): NodeDescription {
@@ -41,11 +42,14 @@ function detailsOf({ resource, rollout, status }: QueueEntry): Partial<ChangeSta
   }
   if (active && isReadyToGo(status)) return behind(active);
   if (status.phase === 'Degraded' && record?.phase === 'Degraded')
-    return { since: record.stoppedBy.at, touched: record.touched || undefined };
-  // Only a node that the change did something to is evidence for a ramp.
-  if (status.phase === 'Done')
-    return { touched: record?.touched || kind.metadata !== undefined || undefined };
-  return {};
+    return { since: record.stoppedBy.at, touched: record.touched || undefined, check: record.check };
+  if (status.phase !== 'Done') return {};
+  return {
+    // Only a node that the change did something to is evidence for a ramp.
+    touched: record?.touched || kind.metadata !== undefined || undefined,
+    check: record?.check,
+    verification: rollout === resource.desired.current ? verificationOf(resource) : undefined,
+  };
 }
 
 export function statusOfEntry(entry: QueueEntry): ChangeStatus {

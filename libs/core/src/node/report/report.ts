@@ -1,5 +1,6 @@
 import {
   type ChangeStatus,
+  CHECK_POOL,
   isActivePhase,
   type NodeReport,
   own,
@@ -40,6 +41,11 @@ function slotOfActiveChange({ state: { active }, input, node }: NextState): Slot
   const { pool: lane, mayCordon: cordon } = terms.slot ?? { pool: WORK_POOL, mayCordon: false };
   const policy = input.desired.resources.get(key)?.current.policy;
   return [{ key, commit, lane, cordon, ...(policy && topologyOf(policy, node.labels)) }];
+}
+
+function slotOfVerification({ state: { verification }, input }: NextState): Slot[] {
+  const revision = verification && input.desired.resources.get(verification.key)?.current.revision;
+  return revision ? [{ key: revision.key, commit: revision.commit, lane: CHECK_POOL, cordon: false }] : [];
 }
 
 function slotsOfTaints({ state }: NextState, unqueued: readonly ResourceState[]): Slot[] {
@@ -105,7 +111,7 @@ export function reportOf(
     neverReady: stored.neverReady,
     claims: state.cordon?.placedByDrover ? ['cordon', ...taints] : taints,
     standings: statuses.map((status) => withFault(status, input.fault)),
-    holds: [...slotOfActiveChange(stored), ...slotsOfTaints(stored, unqueued)],
+    holds: [...slotOfActiveChange(stored), ...slotOfVerification(stored), ...slotsOfTaints(stored, unqueued)],
     requests,
     warnings: [...warnings, ...leftAloneWarnings(stored, resources)],
     verified: verifiedOf(input, state.managed, believedCommits(stored)),

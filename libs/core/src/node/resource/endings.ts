@@ -28,7 +28,13 @@ function moveTo(
 ): ResourceState {
   const { active, record, next } = resource;
   if (active) {
-    const details = { since: active.phase.since, ...why };
+    const { touched, rebooted } = active.progress;
+    const details = {
+      since: active.phase.since,
+      touched: touched || undefined,
+      rebooted: rebooted && true,
+      ...why,
+    };
     return resource
       .in(next.with({ active: undefined }))
       .withTransition(revision, shownPhase(active.phase), to, details);

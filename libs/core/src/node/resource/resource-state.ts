@@ -1,3 +1,4 @@
+import type { Check } from '#model';
 import type { ClusterRollout, DesiredResource } from '../../cluster/desired-state.js';
 import { same } from '../../digest.js';
 import type { Revision } from '../../fleet/fleet.js';
@@ -146,16 +147,23 @@ export class ResourceState {
     return this.in(this.next.withRecord(this.key, record));
   }
 
-  /** Records where the node stands with a commit. The observed state is kept. */
+  /** Records where the node stands with a commit. The observed state and the last check are kept. */
   withStatus(revision: Revision, status: RecordStatus): ResourceState {
     const specAt = this.isForeign(revision) ? this.appliedSpec?.at : undefined;
-    return this.withRecord({ specAt, observed: this.record?.observed, ...commitIdOf(revision), ...status });
+    const { observed, check } = this.record ?? {};
+    return this.withRecord({ specAt, observed, check, ...commitIdOf(revision), ...status });
   }
 
   /** A kind can observe a node before it starts any commit. The record then only carries that. */
   withObserved(revision: Revision, observed: unknown): ResourceState {
     if (same(observed, this.record?.observed)) return this;
     return this.withRecord({ ...(this.record ?? { ...commitIdOf(revision), ...NOT_STARTED }), observed });
+  }
+
+  /** Records a check that has just ended, or with no result forgets the last one. */
+  withCheck(result: Check['result'] | undefined): ResourceState {
+    const { record, next } = this;
+    return record ? this.withRecord({ ...record, check: result && { result, time: next.now } }) : this;
   }
 
   withoutCordon(): ResourceState {

@@ -31,7 +31,9 @@ function catchesUpTo(resource: ResourceState, { revision }: ClusterRollout): boo
   if (!resource.startedCommit && isOutdatedFor(resource, revision)) return false;
   // Catching up would disturb the host twice, where the current commit alone does it once.
   const disturbsTwice =
-    resource.kind.work?.irreversible && current.state !== 'aborted' && resource.selectedBy(current.revision);
+    resource.kind.work?.sameForEverySpec &&
+    current.state !== 'aborted' &&
+    resource.selectedBy(current.revision);
   return !disturbsTwice;
 }
 

@@ -1,4 +1,4 @@
-import type { ExcuseReason, Explained, Failure, Intent } from '#model';
+import type { Check, ExcuseReason, Explained, Failure, Intent } from '#model';
 import type { CommitId } from './commit-id.js';
 
 /** The write that stopped a change. Its `seq` tells this stop from a later one, and is how `retry` names it. */
@@ -47,6 +47,8 @@ export type ChangeRecord = CommitId &
   RecordStatus & {
     /** The `at` of the commit whose spec is used, when this one's author had no right to the cluster. */
     specAt?: number;
+    /** It outlives commits, until the host is next changed. */
+    check?: Check;
     /** What the kind has stored. */
     observed?: unknown;
   };

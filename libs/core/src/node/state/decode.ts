@@ -82,6 +82,7 @@ function decodeStatus(stored: StoredRecord): RecordStatus {
 
 const decodeRecord = (stored: StoredRecord): ChangeRecord => ({
   specAt: stored.specAt,
+  check: stored.check,
   observed: stored.facts,
   ...commitIdOf(stored),
   ...decodeStatus(stored),
@@ -94,6 +95,7 @@ export function decodeState(stored: StoredState): NodeState {
     lastTransitions: last,
     active: active && decodeChange(active),
     probe,
+    verification: stored.verification,
     records: mapValues(records, decodeRecord),
     undone,
     managed: mapValues(claims, ({ by, was }) => ({ owners: by, original: was })),

@@ -76,6 +76,7 @@ const encodeRecord = (record: ChangeRecord): StoredRecord => ({
   touched: flag(record.touched),
   ...encodeStatus(record),
   specAt: record.specAt,
+  check: record.check,
   facts: record.observed,
 });
 
@@ -87,6 +88,7 @@ export function encodeState(state: NodeState): StoredState {
     last: list(lastTransitions),
     active: active && encodeChange(active),
     probe,
+    verification: state.verification,
     records: mapValues(records, encodeRecord),
     undone,
     claims: mapValues(managed, ({ owners, original }) => ({ by: [...owners], was: original })),

@@ -1,4 +1,4 @@
-import type { ProbeResult, Transition } from '#model';
+import type { ProbeResult, Transition, Verification } from '#model';
 import type { ActiveChange } from './active-change.js';
 import type { ChangeRecord } from './change-record.js';
 
@@ -17,6 +17,7 @@ export interface NodeState {
   readonly active?: ActiveChange;
   /** The result of a probe, kept while its change waits for the slot that lets it cordon. `at` names the commit. */
   readonly probe?: { result: ProbeResult; key: string; at: number; bootId: string; time: number };
+  readonly verification?: Verification;
   /** By resource key. */
   readonly records: Readonly<Record<string, ChangeRecord>>;
   /** The last few resources that were undone here, each with the `at` of the commit that undid it. */

@@ -1,4 +1,4 @@
-import { type Failure, failureOf, PROBE_ENDS, type ProbeResult } from '#model';
+import { failureOf, PROBE_ENDS, type ProbeResult } from '#model';
 import { PROBE_STEP, probeBefore, withProbeRecorded } from '../../../preflight/probe.js';
 import type { TaskOutput } from '../../effects.js';
 import type { Update } from '../../next-state.js';
@@ -7,9 +7,10 @@ import { isHalfChanged, type RunningTask } from '../../state/active-change.js';
 import { startedAttempts } from '../../state/intent.js';
 import { backToPending, continueWith, fail, type Outcome, wait } from '../outcome.js';
 import type { RunningChange } from '../running-change.js';
-import { afterTask } from '../task/result.js';
+import { afterTask, answerIn, withResult } from '../task/result.js';
 import { launchOf, timeoutOf } from '../task/start.js';
 import { statusOfTask } from '../task/status.js';
+import type { Failed } from '../task/task-status.js';
 
 const withoutTask = (change: RunningChange, { deadline, shownAs }: RunningTask): RunningChange =>
   change.enter({ name: 'BetweenPhases', deadline, shownAs });
@@ -44,7 +45,8 @@ function createPod(change: RunningChange, phase: RunningTask, wakeAt?: number): 
   // The node has changed meanwhile, and now needs something else.
   if (step?.id !== intent.step) return continueWith(withoutTask(change, phase));
   // Someone has uncordoned it, so pods may have come back.
-  if (step.drain && !active.progress.drain?.finished) return continueWith(withoutTask(change, phase));
+  const isUncordoned = step.drain ? !active.progress.drain?.finished : step.cordon && !resource.ownsCordon;
+  if (isUncordoned) return continueWith(withoutTask(change, phase));
 
   // If Drover was away, the node is not to blame for time in which it had no task.
   const deadline = now < phase.deadline ? phase.deadline : now + timeoutOf(step, policy);
@@ -55,10 +57,13 @@ function createPod(change: RunningChange, phase: RunningTask, wakeAt?: number): 
   });
 }
 
-const failWithOutput = (change: RunningChange, failure: Failure, output?: TaskOutput): Update => ({
-  ...fail(change, failure),
-  effects: output && { output },
-});
+const keeping = (output: TaskOutput | undefined, outcome: Outcome): Outcome =>
+  output ? { effects: { output }, ...outcome } : outcome;
+
+function afterFailure(change: RunningChange, phase: RunningTask, { failure, exitCode }: Failed): Outcome {
+  const answer = exitCode !== undefined && phase.intent.step !== PROBE_STEP && answerIn(change, phase.intent);
+  return answer ? withResult(withoutTask(change, phase), answer) : fail(change, failure);
+}
 
 /** Follows the task's pod, and the node if the task reboots it. */
 export function runningTask(change: RunningChange, phase: RunningTask): Outcome {
@@ -75,12 +80,12 @@ export function runningTask(change: RunningChange, phase: RunningTask): Outcome 
     }
     case 'succeeded':
       if (phase.intent.step === PROBE_STEP) return afterProbe(withoutTask(change, phase), 'passed');
-      return afterTask(withoutTask(change, phase), phase.intent, status.details);
+      return keeping(status.output, afterTask(withoutTask(change, phase), phase.intent, status.details));
     case 'probeDeferred':
       return afterProbe(withoutTask(change, phase), 'deferred');
     case 'withoutRoom':
       return withoutRoom(change, phase, status.message);
     case 'failed':
-      return failWithOutput(change, status.failure, status.output);
+      return keeping(status.output, afterFailure(change, phase, status));
   }
 }

@@ -1,8 +1,9 @@
-import { conditionOf, type Intent, type TaskPod } from '#model';
+import { conditionOf, failureOf, type Intent, type TaskPod } from '#model';
 import { PROBE_STEP } from '../../../preflight/probe.js';
 import type { RunningTask } from '../../state/active-change.js';
 import { startedAttempts } from '../../state/intent.js';
 import type { RunningChange } from '../running-change.js';
+import { exitCodeOf, outputOf } from './output.js';
 import { verdictOf } from './pod.js';
 import { type Failed, failed, type TaskStatus } from './task-status.js';
 
@@ -54,18 +55,14 @@ export function afterRejectedPod(
 }
 
 /** The failure that a pod reports, with its output. */
-export function failureInPod(
-  { active: { key, commit } }: RunningChange,
-  intent: Intent,
-  pod: TaskPod,
-): Failed {
+export function failureInPod({ revision }: RunningChange, intent: Intent, pod: TaskPod): Failed {
   const verdict = verdictOf(pod);
-  const text = verdict ? (verdict.output ?? verdict.message ?? '') : (pod.ended?.message ?? '');
   const message =
     verdict?.message ?? `The ${intent.task} task exited with code ${pod.ended?.exitCode ?? 'unknown'}.`;
   return {
     ...failed(verdict?.reason ?? 'TaskFailed', message),
-    output: { key, commit, pod: pod.name, text },
+    exitCode: exitCodeOf(pod),
+    output: outputOf(revision, intent.task, pod),
   };
 }
 
@@ -78,12 +75,22 @@ function retried({ now, policy }: RunningChange, intent: Intent, lastEnd?: strin
 export function afterEndedPod(change: RunningChange, intent: Intent, pod: TaskPod | undefined): TaskStatus {
   const verdict = verdictOf(pod);
   const exitCode = pod?.ended?.exitCode;
-  if (exitCode === 0 && verdict?.ok !== false) return { is: 'succeeded', details: verdict?.details };
+  if (pod && exitCode === 0 && verdict?.ok !== false)
+    return {
+      is: 'succeeded',
+      details: verdict?.details,
+      output: outputOf(change.revision, intent.task, pod),
+    };
 
   const started = startedAttempts(intent);
   // A signal, or a runtime that lost the container, says nothing of the work. The host's receipts make a repeat safe.
   if (!pod || (!verdict && (exitCode === undefined || exitCode >= 128))) {
     const lastEnd = pod?.ended?.reason ?? 'its pod was deleted';
+    if (intent.atMostOnce) {
+      const message = `The ${intent.task} task was cut short (${lastEnd}), and is not run again unasked.`;
+      const failure = { ...failureOf('TaskFailed', message), retryable: false };
+      return { is: 'failed', failure, output: pod && outputOf(change.revision, intent.task, pod) };
+    }
     if (started < ATTEMPTS_WITHOUT_VERDICT)
       return { is: 'toBeRetried', intent: retried(change, intent, lastEnd) };
     return failed(

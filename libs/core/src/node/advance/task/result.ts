@@ -1,17 +1,28 @@
 import type { Intent } from '#model';
+import type { StepResult } from '../../../kind/does-work.js';
 import { continueWith, fail, type Outcome } from '../outcome.js';
 import type { RunningChange } from '../running-change.js';
 
-/** Tells the kind that its step has succeeded, and stores what the kind then knows of the host. */
-export function afterTask(change: RunningChange, intent: Intent, details?: unknown): Outcome {
-  const { resource, revision, active } = change;
-  const result = resource.kind.work?.afterStep(
-    resource.context(revision, active.demand),
-    intent.memo,
-    details,
-  );
-  const informed = change
-    .withResource(resource.withObserved(revision, result?.observed))
-    .withProgress({ rebooted: intent.reboots ?? active.progress.rebooted });
+/** Stores what the kind now knows of the host, and ends the change if that is a failure. */
+export function withResult(change: RunningChange, result: StepResult<unknown> | undefined): Outcome {
+  const observed = change.resource.withObserved(change.revision, result?.observed);
+  const informed = change.withResource(result?.check ? observed.withCheck(result.check) : observed);
   return result?.failure ? fail(informed, result.failure) : continueWith(informed);
 }
+
+/** Tells the kind that its step has succeeded. */
+export function afterTask(change: RunningChange, intent: Intent, details?: unknown): Outcome {
+  const { resource, revision, active } = change;
+  const context = resource.context(revision, active.demand);
+  return withResult(
+    change.withProgress({ rebooted: intent.reboots ?? active.progress.rebooted }),
+    resource.kind.work?.afterStep(context, intent.memo, details),
+  );
+}
+
+/** What the kind makes of a script that has exited with another code than 0, if it takes that for an answer. */
+export const answerIn = (
+  { resource, revision, active }: RunningChange,
+  intent: Intent,
+): StepResult<unknown> | undefined =>
+  resource.kind.work?.afterNonZeroExit?.(resource.context(revision, active.demand), intent.memo);

@@ -33,6 +33,7 @@ function intentFor({ next, now, policy }: RunningChange, step: Step): Intent {
     task: step.task,
     attempt: 1,
     attempts: step.attempts,
+    atMostOnce: step.atMostOnce,
     bootId: next.node.bootId,
     reboots: step.reboots,
     memo: step.memo,

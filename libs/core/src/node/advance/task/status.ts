@@ -4,6 +4,7 @@ import type { RunningTask } from '../../state/active-change.js';
 import { hasRebooted, startedAttempts } from '../../state/intent.js';
 import type { RunningChange } from '../running-change.js';
 import { afterEndedPod, afterRejectedPod, failureInPod, mustStartBy } from './ended-pod.js';
+import { outputOf } from './output.js';
 import { podOf, verdictOf, waitsForNode } from './pod.js';
 import { type Failed, failed, type TaskStatus } from './task-status.js';
 
@@ -75,8 +76,7 @@ function statusOfWork(change: RunningChange, phase: RunningTask): TaskStatus {
   const notRunning = beforePodRuns(change, phase);
   if (notRunning) return notRunning;
   if (change.now < phase.deadline) return { is: 'running' };
-  const { key, commit } = change.active;
-  return { ...taskTimeout(change, phase), output: pod && { key, commit, pod: pod.name, text: '' } };
+  return { ...taskTimeout(change, phase), output: pod && outputOf(change.revision, phase.intent.task, pod) };
 }
 
 /** Evidence that the task has ended is looked at before any deadline, since Drover may have been away. */

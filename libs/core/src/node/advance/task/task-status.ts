@@ -7,7 +7,7 @@ export type TaskStatus =
   | { is: 'notCreated'; wakeAt?: number }
   /** The pod has ended, and `intent` is that of the next attempt. */
   | { is: 'toBeRetried'; intent: Intent; deadline?: number; output?: TaskOutput }
-  | { is: 'succeeded'; details?: unknown }
+  | { is: 'succeeded'; details?: unknown; output?: TaskOutput }
   /** The node has no room for the probe until it is drained. */
   | { is: 'probeDeferred' }
   /** The node was at its pod limit, or fully requested, for as long as the task had to start. */
@@ -17,6 +17,8 @@ export type TaskStatus =
 export interface Failed {
   is: 'failed';
   failure: Failure;
+  /** Set if it was the user's own script that failed. */
+  exitCode?: number;
   output?: TaskOutput;
 }
 

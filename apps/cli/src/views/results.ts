@@ -1,0 +1,78 @@
+import { countBy, groupBy } from 'es-toolkit';
+import type { NodeResult } from '#model';
+import { type Cell, clock, table } from '../output.js';
+
+const timeOf = (time: number | undefined) => (time === undefined ? undefined : clock(time));
+const yesOrNo = (value: boolean) => (value ? 'yes' : 'no');
+const nodesIn = ({ length }: NodeResult[]) => `${length} ${length === 1 ? 'node' : 'nodes'}`;
+
+export function reportView(key: string, results: NodeResult[]): string {
+  const [first] = results;
+  if (!first) return `${key} has no result on any node. "drover status ${key}" says where it stands.`;
+  const counts = Object.entries(countBy(results, ({ outcome }) => outcome)).map(
+    ([name, count]) => `${count} ${name}`,
+  );
+  const rows = results.map(
+    ({ cluster, node, deletedAt, outcome, rebooted, time, check, reason, message }) => [
+      cluster,
+      deletedAt === undefined ? node : `${node} (deleted)`,
+      outcome,
+      yesOrNo(rebooted),
+      clock(time),
+      check && `${check.result} ${clock(check.time)}`,
+      [reason, message].filter(Boolean).join(': '),
+    ],
+  );
+  return [
+    `${key}  commit ${first.commit}  by ${first.author}\n${nodesIn(results)}: ${counts.join(', ')}`,
+    table(['CLUSTER', 'NODE', 'OUTCOME', 'REBOOTED', 'TIME', 'LAST CHECK', 'WHY'], rows),
+  ].join('\n\n');
+}
+
+const COLUMNS: Record<string, (result: NodeResult) => Cell> = {
+  commit: ({ commit }) => commit,
+  author: ({ author }) => author,
+  cluster: ({ cluster }) => cluster,
+  node: ({ node }) => node,
+  uid: ({ uid }) => uid,
+  outcome: ({ outcome }) => outcome,
+  ran: ({ ran }) => yesOrNo(ran),
+  rebooted: ({ rebooted }) => yesOrNo(rebooted),
+  time: ({ time }) => clock(time),
+  reason: ({ reason }) => reason,
+  message: ({ message }) => message,
+  check: ({ check }) => check?.result,
+  checkedAt: ({ check }) => timeOf(check?.time),
+  deletedAt: ({ deletedAt }) => timeOf(deletedAt),
+  exitCode: ({ exitCode }) => exitCode,
+  output: ({ output }) => output,
+};
+
+export const reportCsv = (key: string, results: NodeResult[]): [head: string[], rows: Cell[][]] => [
+  ['resource', ...Object.keys(COLUMNS)],
+  results.map((result) => [key, ...Object.values(COLUMNS).map((cellOf) => cellOf(result))]),
+];
+
+function endingOf({ exitCode, outcome, reason, message }: NodeResult): string {
+  if (exitCode !== undefined && outcome !== 'Failed') return `exit ${exitCode}`;
+  const why = [reason, message].filter(Boolean).join(': ');
+  if (outcome === 'InProgress') return 'still running';
+  return `${outcome === 'Failed' ? 'failed' : 'not run'}${why && ` (${why})`}`;
+}
+
+/** Each distinct output once, with its nodes, the most common first. Output is indented, so it cannot pass for a heading. */
+export function outputsView(results: NodeResult[]): string {
+  const groups = Object.values(
+    groupBy(results, (each) => JSON.stringify([endingOf(each), each.output?.trimEnd()])),
+  );
+  return groups
+    .sort((a, b) => b.length - a.length)
+    .map((group) => {
+      const [first] = group;
+      const names = group.map(({ cluster, node }) => `${cluster}/${node}`).join(', ');
+      const output = first?.output?.trimEnd().replace(/^/gm, '    ');
+      const ending = first && endingOf(first).replace(/\s+/g, ' ');
+      return [`${nodesIn(group)}, ${ending ?? ''}: ${names}`, output].filter(Boolean).join('\n');
+    })
+    .join('\n\n');
+}

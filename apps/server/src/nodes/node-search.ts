@@ -1,0 +1,100 @@
+import { Injectable } from '@nestjs/common';
+import { Control, type Viewer } from '#engine';
+import {
+  type InventoryNode,
+  matchesField,
+  type NodeFilter,
+  type NodeReport,
+  parseFieldSelector,
+  parseSelector,
+  selects,
+  selectsCluster,
+} from '#model';
+import { clock, Inventory, ReportStore } from '#store';
+
+/** A filter in its parts. A test is absent if the filter asks nothing of that. */
+export interface Search {
+  clusters: string[];
+  matchesNode?: (node: InventoryNode) => boolean;
+  matchesReport?: (report: NodeReport) => boolean;
+}
+
+export type FoundReport = [id: string, report: NodeReport];
+
+function nodeTest({ labelSelector, fieldSelector, state }: NodeFilter): Search['matchesNode'] {
+  if ((labelSelector ?? fieldSelector ?? state) === undefined) return undefined;
+  const labels = parseSelector(labelSelector ?? 'all');
+  const fields = fieldSelector === undefined ? [] : parseFieldSelector(fieldSelector);
+  const now = clock.now();
+  return (node) =>
+    (state === undefined || node.states.includes(state)) &&
+    selects(labels, node.labels) &&
+    fields.every((each) => matchesField(each, node, now));
+}
+
+function reportTest({ resource, phase }: NodeFilter): Search['matchesReport'] {
+  if ((resource ?? phase) === undefined) return undefined;
+  return ({ standings }) =>
+    standings.some(
+      (status) => (resource ?? status.key) === status.key && (phase ?? status.phase) === status.phase,
+    );
+}
+
+/** Finds nodes without asking a cluster. Labels, fields and states are in memory, and only reports are read from Redis. */
+@Injectable()
+export class NodeSearch {
+  constructor(
+    private readonly control: Control,
+    private readonly inventory: Inventory,
+    private readonly reports: ReportStore,
+  ) {}
+
+  /** Brings this replica's copy of the inventory up to date. */
+  refresh(): Promise<void> {
+    return this.inventory.refresh(this.control.fleet.clusters.map(({ name }) => name));
+  }
+
+  async prepare(viewer: Viewer, filter: NodeFilter): Promise<Search> {
+    const selector = parseSelector(filter.clusters ?? 'all');
+    const tests = { matchesNode: nodeTest(filter), matchesReport: reportTest(filter) };
+    const { fleet } = await this.control.scopedView(viewer);
+    if (filter.resource !== undefined) fleet.current(filter.resource);
+    const named = filter.cluster === undefined ? fleet.clusters : [fleet.cluster(filter.cluster)];
+    await this.refresh();
+    return {
+      clusters: named.filter((each) => selectsCluster(selector, each)).map(({ name }) => name),
+      ...tests,
+    };
+  }
+
+  node(cluster: string, name: string): InventoryNode | undefined {
+    return this.inventory.of(cluster).get(name);
+  }
+
+  /** The nodes that pass `matchesNode`, in no order. */
+  nodes(cluster: string, { matchesNode = () => true }: Search): InventoryNode[] {
+    return [...this.inventory.of(cluster).values()].filter(matchesNode);
+  }
+
+  /** The reports of those nodes, in order from after `after`. With no `matchesNode`, those of deleted nodes come too. */
+  async *reportsOf(
+    cluster: string,
+    search: Search,
+    after: string,
+    count: () => number,
+  ): AsyncGenerator<FoundReport[]> {
+    if (search.matchesNode) {
+      const names = this.nodes(cluster, search)
+        .map(({ name }) => name)
+        .filter((name) => name > after)
+        .sort();
+      while (names.length > 0) yield await this.reports.nodesById(cluster, names.splice(0, count()));
+      return;
+    }
+    for (let last: string | undefined = after; last !== undefined;) {
+      const rows: FoundReport[] = await this.reports.nodes(cluster, last, count());
+      yield rows;
+      last = rows.at(-1)?.[0];
+    }
+  }
+}

@@ -1,0 +1,131 @@
+import {
+  type ChangeStatus,
+  isActivePhase,
+  type NodeReport,
+  type ResultUpdate,
+  type StoredResult,
+  type Transition,
+} from '#model';
+import type { DesiredState } from '../../cluster/desired-state.js';
+import { same } from '../../digest.js';
+import { type Revision, takesEffectAtOnce } from '../../fleet/fleet.js';
+import { isQueued } from '../../kind/kind.js';
+import type { TaskOutput } from '../effects.js';
+import { MESSAGE_LIMIT } from '../resource/endings.js';
+import { departure } from './deleted-nodes.js';
+
+/* What `drover report` shows. A node's report says only where it stands now, so each step is added to a lasting result. */
+
+/** Results are kept for every node and commit, for over a year. `task-logs` has more of the output, for less long. */
+export const RESULT_OUTPUT_LIMIT = 500;
+
+type Changes = Partial<StoredResult>;
+
+/** The node that the results are about, and when. */
+export interface ResultContext {
+  desired: DesiredState;
+  node: { name: string; uid: string };
+  now: number;
+}
+
+const revisionIn = ({ resources }: DesiredState, { key, commit }: { key: string; commit: number }) =>
+  resources.get(key)?.revisions.findLast((each) => each.commit === commit);
+
+function update(
+  { desired, node, now }: ResultContext,
+  revision: Revision | undefined,
+  changes: Changes | undefined,
+): ResultUpdate[] {
+  // Such a deletion does nothing to a node that would be worth reporting.
+  if (!revision || takesEffectAtOnce(revision)) return [];
+  const { key, commit, at, author } = revision;
+  const { name, uid, labels } = desired.cluster;
+  const group = { v: 1 as const, key, commit, at, author, cluster: { name, uid, labels } };
+  return [{ group, node: `${node.name}/${node.uid}`, now, changes }];
+}
+
+/** Why a node waits, and which active phase it is in, change too often to be worth storing. */
+function shownIn({ phase, reason, message, touched, exempt, check, unselected }: ChangeStatus): Changes {
+  const ran = touched && { ran: true };
+  if (phase === 'Pending' || isActivePhase(phase))
+    return { phase: phase === 'Pending' ? phase : 'Working', reason: undefined, message: undefined, ...ran };
+  const why = phase === 'Done' && unselected ? 'Undone' : reason;
+  return { phase, reason: why, message: message?.slice(0, MESSAGE_LIMIT), exempt, check, ...ran };
+}
+
+/** A change can end and be replaced in one write, and then only its transition says how it ended. */
+function shownBy(
+  { from, to, time, reason, message, touched, rebooted }: Transition,
+  revision: Revision,
+): Changes | undefined {
+  if (from === to) return isQueued(revision.kind) ? undefined : { ran: true, time };
+  if (isActivePhase(to)) return undefined;
+  const why =
+    to === 'Pending'
+      ? { reason: undefined, message: undefined }
+      : { reason, message: message?.slice(0, MESSAGE_LIMIT) };
+  return { phase: to, time, ...why, ...(touched && { ran: true }), ...(rebooted && { rebooted }) };
+}
+
+const UNSELECTED: Changes = {
+  phase: 'Excused',
+  reason: 'Unselected',
+  message: 'It was no longer selected when its turn came.',
+};
+
+/** What is new between two reports of a node. `transitions` are those of the write between them, if there was one. */
+export function resultsBetween(
+  context: ResultContext,
+  before: readonly ChangeStatus[],
+  after: readonly ChangeStatus[],
+  transitions: readonly Transition[],
+): ResultUpdate[] {
+  const { desired, now } = context;
+  const last = new Map(before.map((status) => [status.commit, status]));
+  const written = transitions.flatMap((transition) => {
+    const revision = revisionIn(desired, transition);
+    const changes = revision?.at === transition.at && shownBy(transition, revision);
+    return changes ? update(context, revision, changes) : [];
+  });
+  const isWritten = (commit: number) => written.some(({ group }) => group.commit === commit);
+
+  const changed = after.flatMap((status) => {
+    const previous = last.get(status.commit);
+    last.delete(status.commit);
+    if (same(previous, status)) return [];
+    const [was, is] = [previous && shownIn(previous), shownIn(status)];
+    if (same(was, is) && !isWritten(status.commit)) return [];
+    const movedUnwritten = was !== undefined && was.phase !== is.phase && !isWritten(status.commit);
+    return update(context, revisionIn(desired, status), movedUnwritten ? { time: now, ...is } : is);
+  });
+  const dropped = [...last.values()].flatMap(({ key, commit, phase }) => {
+    const { revision } = desired.resources.get(key)?.current ?? {};
+    const wasWaiting = phase === 'Pending' && revision?.commit === commit && !isWritten(commit);
+    return wasWaiting ? update(context, revision, { time: now, ...UNSELECTED }) : [];
+  });
+  return [...written, ...changed, ...dropped];
+}
+
+/** The last of a deleted node's results. */
+export function resultsOfDeparture(context: ResultContext, last: NodeReport): ResultUpdate[] {
+  const { desired, now } = context;
+  const deleted = last.standings.flatMap((status) => {
+    const revision = revisionIn(desired, status);
+    // Where nodes come and go all day, the labels that each was given on the way would fill the store.
+    const isWorthKeeping = status.member || revision?.kind.work !== undefined;
+    return update(context, revision, isWorthKeeping ? { deletedAt: now } : undefined);
+  });
+  const { standings } = departure(last);
+  const unfinished = last.standings.filter(({ commit }) => standings.some((each) => each.commit === commit));
+  return [...resultsBetween(context, unfinished, standings, []), ...deleted];
+}
+
+/** The part of a task's output that goes into the node's result. */
+export function resultsOfOutput(context: ResultContext, output: TaskOutput): ResultUpdate[] {
+  if (!output.result) return [];
+  const text = output.text.slice(-RESULT_OUTPUT_LIMIT);
+  return update(context, revisionIn(context.desired, output), {
+    ...output.result,
+    ...(text && { output: text }),
+  });
+}

@@ -1,0 +1,92 @@
+import { z } from 'zod';
+import { PageQuery } from './api.js';
+import { Labels } from './fields.js';
+import { Check, NodePhase } from './node-state.js';
+
+/** The results of one commit in one cluster are kept together. This says all about them that may outlive either. */
+export const ResultGroup = z.object({
+  v: z.literal(1),
+  key: z.string(),
+  commit: z.int(),
+  at: z.int(),
+  author: z.string(),
+  cluster: z.object({ name: z.string(), uid: z.string(), labels: Labels }),
+});
+export type ResultGroup = z.infer<typeof ResultGroup>;
+
+/** What one commit came to on one node, as it is stored. */
+export const StoredResult = z.object({
+  phase: NodePhase,
+  /** When it came to that phase. */
+  time: z.int(),
+  reason: z.string().optional(),
+  message: z.string().optional(),
+  ran: z.boolean().optional(),
+  rebooted: z.boolean().optional(),
+  exempt: z.boolean().optional(),
+  check: Check.optional(),
+  exitCode: z.int().optional(),
+  output: z.string().optional(),
+  deletedAt: z.int().optional(),
+});
+export type StoredResult = z.infer<typeof StoredResult>;
+
+/** Some of a group's results, as a backup holds them. */
+export const ResultChunk = z.object({
+  group: ResultGroup,
+  /** When the group's retention began. */
+  touchedAt: z.int(),
+  /** By `name/uid`. */
+  nodes: z.record(z.string().min(1), StoredResult),
+});
+export type ResultChunk = z.infer<typeof ResultChunk>;
+
+/** News of one node's result. Fields that `changes` lacks stay as they are, and with no `changes` the result is removed. */
+export interface ResultUpdate {
+  group: ResultGroup;
+  /** As `name/uid`, because a new node may take the name. */
+  node: string;
+  now: number;
+  changes?: Partial<StoredResult>;
+}
+
+export const withResultUpdate = (
+  stored: StoredResult | undefined,
+  { now, changes }: ResultUpdate,
+): StoredResult | undefined => changes && { phase: 'Pending', time: now, ...stored, ...changes };
+
+export const NodeResult = z.object({
+  cluster: z.string(),
+  node: z.string(),
+  uid: z.string(),
+  commit: z.int(),
+  author: z.string(),
+  outcome: z.enum(['Changed', 'AlreadyRight', 'Failed', 'LeftOut', 'Undone', 'InProgress', 'Pending']),
+  time: z.int().describe('When it came to that outcome.'),
+  ran: z.boolean().describe('Work ran on the host, or labels or taints were set.'),
+  rebooted: z.boolean(),
+  reason: z.string().optional(),
+  message: z.string().optional(),
+  check: Check.optional().describe('The last check on the host.'),
+  exitCode: z.int().optional().describe('Of the command of `drover run`.'),
+  output: z.string().optional().describe("The end of a script's or a check's output."),
+  deletedAt: z.int().optional().describe('When the node was deleted.'),
+});
+export type NodeResult = z.infer<typeof NodeResult>;
+
+export const ResultQuery = PageQuery.extend({
+  cursor: z.string().max(1000).optional(),
+  commit: z.coerce
+    .number()
+    .int()
+    .min(1)
+    .optional()
+    .describe('Default: the current one, or for a deleted resource the last.'),
+  fullOutput: z
+    .stringbool()
+    .optional()
+    .describe(
+      'Give all of the output that `task-logs` still has, and not only the end that the result keeps.',
+    ),
+});
+export type ResultQuery = z.infer<typeof ResultQuery>;
