@@ -134,6 +134,24 @@ test('two rollouts that would wait for each other do not: one excuses its nodes 
   expect(world.hosts((host) => host.reboots === 1 && host.node.labels.tier === 'new')).toHaveLength(4);
 });
 
+test('nor do they when the window of the one that waits closes during the soak of the other', async () => {
+  const world = fleetOf({
+    a: { nodes: 1, labels: { ring: 'a' } },
+    b: { nodes: 1, labels: { ring: 'b' } },
+  });
+  world.pauseFleet();
+  world.apply(tier('old', { clusters: where({ ring: 'b' }) }));
+  const waves = [{ name: 'b', clusters: where({ ring: 'b' }), soak: '15m' }];
+  world.apply(manifest(KERNEL, { rollout: { waves } }));
+  world.apply(
+    tier('new', { rollout: { ...order('a', 'b'), windows: [{ schedule: '*/10 * * * *', duration: '2m' }] } }),
+  );
+  world.pauseFleet(false);
+  await world.run('1h');
+  expect(world.transcript('b/n1').filter((line) => line.includes('Excused MutualWait'))).toHaveLength(1);
+  expect(world.status(KERNEL).reason).toContain('No node of wave b is Done');
+});
+
 test('nor do they when one of them waits for a place under maxClusters that it had before', async () => {
   const world = fleetOf({
     a: { nodes: 1, paused: true },

@@ -46,6 +46,16 @@ function statusBehind(entry: QueueEntry, ahead: Ahead): EntryStatus | undefined 
   return behindPending(entry, earlier);
 }
 
+/**
+ * A change whose cluster has lost its slot, as when its window has closed, will wait for the same wave once it has one
+ * again. The other rollout must go on knowing that, or it would stop giving way in the middle of a soak.
+ */
+function statusWhileParked(entry: QueueEntry, ahead: Ahead): EntryStatus | undefined {
+  if (entry.status.phase !== 'Pending' || entry.rollout.progress.state !== 'parked') return undefined;
+  const { behind, behindWave } = statusBehind(entry, ahead) ?? {};
+  return behindWave ? { ...entry.status, behind, behindWave } : undefined;
+}
+
 export function queueOf(next: NextState): NodeQueue {
   const entries = resourcesOf(next)
     .filter(({ kind }) => isQueued(kind))
@@ -55,7 +65,7 @@ export function queueOf(next: NextState): NodeQueue {
   const heldBack = new Map<QueueEntry, QueueEntry>();
   let head: QueueEntry | undefined;
   for (const alone of inCommitOrder(entries.filter(isOwed))) {
-    const behind = isReadyToGo(alone.status) ? statusBehind(alone, ahead) : undefined;
+    const behind = isReadyToGo(alone.status) ? statusBehind(alone, ahead) : statusWhileParked(alone, ahead);
     const entry = behind ? { ...alone, status: behind } : alone;
     if (behind) heldBack.set(alone, entry);
     if (isReadyToGo(entry.status)) head ??= entry;
