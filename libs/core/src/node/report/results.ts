@@ -92,7 +92,8 @@ export function resultsBetween(
   const changed = after.flatMap((status) => {
     const previous = last.get(status.commit);
     last.delete(status.commit);
-    if (same(previous, status)) return [];
+    // Where a transition and the status differ, as on a node that inherits a failure, the status is what users see.
+    if (same(previous, status) && !isWritten(status.commit)) return [];
     const [was, is] = [previous && shownIn(previous), shownIn(status)];
     if (same(was, is) && !isWritten(status.commit)) return [];
     const movedUnwritten = was !== undefined && was.phase !== is.phase && !isWritten(status.commit);
