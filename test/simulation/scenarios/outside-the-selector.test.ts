@@ -1,7 +1,7 @@
 import { expect, test } from '@jest/globals';
 import type { World } from '../world/world.js';
 import { KEY, packageSet } from './package-stage.js';
-import { fleetOf, manifest, where } from './stage.js';
+import { fleetOf, manifest, phaseOf, where } from './stage.js';
 
 const [DEV, PROD] = [{ env: 'dev' }, { env: 'prod' }];
 
@@ -69,4 +69,18 @@ test('a rollout that is held elsewhere holds up no other change in a cluster tha
   world.apply(manifest('NodePatch/tier', { clusters: where(PROD), labels: { tier: 'a' } }));
   await world.settle();
   expect(world.status('NodePatch/tier').phase).toBe('Complete');
+});
+
+test('a node that leaves the selector during its probe is let go, even if Drover dies before it writes that', async () => {
+  const world = fleetOf({ eu: { nodes: { n1: { pool: 'x' } } } });
+  const host = world.host('eu/n1');
+  host.taskTime = 60_000;
+  world.apply(manifest('Reboot/kernel', { nodes: where({ pool: 'x' }) }));
+  await world.run('5s');
+  world.network.latency = () => 1000;
+  host.label('pool', 'y');
+  await world.runUntil(() => world.standing('eu/n1', 'Reboot/kernel')?.unselected);
+  world.drover.start();
+  await world.settle();
+  expect([phaseOf(host), host.reboots]).toEqual([undefined, 0]);
 });

@@ -77,12 +77,14 @@ function leftAloneWarnings(
   ];
 }
 
-/** By resource key: the commit that the node records, where Drover can have started it. */
+/** By resource key: the commit that the node records, or else is at work on, where Drover can have started it. */
 function believedCommits({ state, input, selections }: NextState): Record<string, number> {
   const verified = lastVerified(input);
   const isBelieved = (key: string, at: number) =>
     selections.get(key)?.canHaveStarted(at) ?? (!verified || own(verified.commits, key) === at);
-  const commits = Object.entries(state.records).map(([key, { at }]) => [key, at] as const);
+  // A change has no record until it has something to note. Without it here, it would look forged once it is unselected.
+  const started = { ...(state.active && { [state.active.key]: state.active }), ...state.records };
+  const commits = Object.entries(started).map(([key, { at }]) => [key, at] as const);
   return Object.fromEntries(commits.filter(([key, at]) => isBelieved(key, at)));
 }
 
