@@ -4,11 +4,15 @@ import { crowdedDrain } from './drain.js';
 import { growth, hangingCluster, largeFleet, soak, threeWaves } from './fleet.js';
 import { idleFleet, massPrune } from './idle.js';
 import { comeAndGone, crowdedNode, longLog } from './history.js';
+import { inventory } from './inventory.js';
 import { oneCluster } from './one-cluster.js';
+import { runOnHundred } from './run.js';
 
 const BENCHMARKS = {
   'one-cluster': oneCluster,
   'large-fleet': largeFleet,
+  inventory,
+  run: runOnHundred,
   waves: threeWaves,
   drain: crowdedDrain,
   growth,

@@ -50,6 +50,10 @@ export function nodeNamed(name: string) {
       nodeInfo: {
         bootID: randomUUID(),
         machineID: randomUUID(),
+        kernelVersion: `6.8.0-${45 + Number(name.slice(-1))}-generic`,
+        kubeletVersion: 'v1.34.3',
+        containerRuntimeVersion: 'containerd://2.1.5',
+        osImage: 'Ubuntu 24.04.1 LTS',
         architecture: 'amd64',
         operatingSystem: 'linux',
       },

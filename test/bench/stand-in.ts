@@ -11,9 +11,11 @@ export interface Instruction {
   join?: number;
   leave?: number;
   hang?: boolean;
+  /** Every node comes to report this. */
+  kubeletVersion?: string;
 }
 
-type Stored = { metadata: { name: string; resourceVersion: string } };
+type Stored = { metadata: { name: string; resourceVersion: string }; status: { nodeInfo: object } };
 
 const IMAGES_JSON = JSON.stringify(IMAGES);
 /** Every node shares one list of images, which is put in only on the wire. */
@@ -39,8 +41,12 @@ class Cluster {
     for (const watch of this.watches) watch.write(`{"type":"${type}","object":${wire(node)}}\n`);
   }
 
-  obey({ join = 0, leave = 0, hang = this.hangs }: Instruction): void {
+  obey({ join = 0, leave = 0, hang = this.hangs, kubeletVersion }: Instruction): void {
     this.hangs = hang;
+    for (const node of kubeletVersion ? structuredClone([...this.nodes.values()]) : []) {
+      Object.assign(node.status.nodeInfo, { kubeletVersion });
+      this.publish('MODIFIED', node);
+    }
     for (const node of [...this.nodes.values()].slice(0, leave))
       this.publish('DELETED', structuredClone(node));
     for (const name of namesOf(join, `batch-${this.joined++}`)) {

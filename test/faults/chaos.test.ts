@@ -9,7 +9,7 @@ import {
   isPodCreation,
   useStack,
 } from '../support/index.js';
-import { changeOf, digestOf, keyOf, KINDS, outcomeOf } from './support/changes.js';
+import { changeOf, digestOf, keyOf, KINDS as EVERY_KIND, outcomeOf } from './support/changes.js';
 import { clusterFaults, serviceFaults, wreak } from './support/chaos-faults.js';
 import { witnessHosts } from './support/host-witness.js';
 import { SentinelPair } from './support/sentinel-pair.js';
@@ -23,7 +23,9 @@ const { CHAOS_SECONDS: seconds, CHAOS_SEED: seed } = z
 
 const [NODES, MAX_NODES, MAX_UNAVAILABLE] = [6, 2, 3];
 const LEASE = 4000;
-/** For one edition of the five kinds to reach every node, faults and all. */
+/** A container is not run twice, so one whose pod a fault has struck waits for a person. */
+const KINDS = EVERY_KIND.filter((kind) => kind !== 'NodeTask with a container');
+/** For one edition of all the kinds to reach every node, faults and all. */
 const LIMIT = 420_000;
 
 // Watches then come from etcd, so the recorded history has no gap where an API server restarts.
@@ -81,16 +83,17 @@ test(
       await expectSafeHistory(cluster, witnessed[index]);
       expect(cluster.history.completeUntil).toBe(Infinity);
       for (const host of cluster.nodes.hosts) {
-        const { packages = '', ...outcome } = await outcomeOf(cluster, host);
+        const { packages = '', scripts = '', ...outcome } = await outcomeOf(cluster, host);
         expect(outcome).toMatchObject({
           labels: { edition: String(editions) },
           taints: { length: 2 },
           unschedulable: false,
           active: undefined,
-          // One for the Reboot, one for the package's interrupt, and one for the image.
-          reboots: 3 * editions,
+          // One each for the Reboot, the package's interrupt, the image and the task.
+          reboots: 4 * editions,
           image: { booted: { digest: digestOf(editions) } },
         });
+        expect(scripts.trim().split('\n')).toHaveLength(editions);
         const stages = packages.trim().split('\n');
         expect(stages).toEqual([...new Set(stages)]);
         expect(stages.at(-1)).toBe(`driver ${editions}.0.0 post-interrupt`);

@@ -1,5 +1,6 @@
 import { afterEach, beforeEach, expect, test } from '@jest/globals';
 import pMap from 'p-map';
+import type { NodeResult } from '#model';
 import { anyRequest, type Drover, eventually, expectSafeHistory, useStack } from '../support/index.js';
 import { changeOf, keyOf, type Kind, KINDS, outcomeOf } from './support/changes.js';
 import { type CrashPoint, NodeWrites } from './support/node-writes.js';
@@ -58,12 +59,16 @@ async function untilAtRest(kind: Kind): Promise<void> {
   await untilQuiet();
 }
 
-async function endStates(names: string[]) {
+async function endStates(kind: Kind, names: string[]) {
   const { eu } = stack.clusters;
   const [journal, pods] = [await drover.journal(), await eu.pods()];
+  const results = await drover.list<NodeResult>(`/v1/rollouts/${keyOf(kind)}/results`);
   const endState = async (name: string) => ({
     ...(await outcomeOf(eu, eu.nodes.host(name))),
     pods: pods.filter(({ spec }) => spec?.nodeName === name).length,
+    results: results.flatMap(({ node, outcome, ran, rebooted, check }) =>
+      node === name ? { outcome, ran, rebooted, check: check?.result } : [],
+    ),
     journal: journal.flatMap(({ node, from, to }) => (node === name && to ? `${from} to ${to}` : [])),
   });
   return pMap(names, endState, { concurrency: 8 });
@@ -78,7 +83,7 @@ async function undisturbedRun(kind: Kind) {
     const points = writes
       .of(name)
       .flatMap((write) => (['before', 'after'] as const).map((when): CrashPoint => ({ when, write })));
-    return { points, end: (await endStates([name]))[0] };
+    return { points, end: (await endStates(kind, [name]))[0] };
   };
   return { apply: await run('apply'), delete: await run('delete') };
 }
@@ -111,7 +116,7 @@ test.each(KINDS)(
       for (const stage of stages) {
         const points = new Map([...untried[stage]].map((point, index) => [names[index] ?? '', point]));
         const reached = await crash(kind, stage, points);
-        for (const [index, end] of (await endStates(names)).entries()) {
+        for (const [index, end] of (await endStates(kind, names)).entries()) {
           const point = points.get(names[index] ?? '');
           expect({ stage, point, end }).toEqual({ stage, point, end: undisturbed[stage].end });
         }

@@ -38,7 +38,9 @@ export class ScratchHost implements Host {
       return ['/bin/sh', '-c', 'exit 126'];
     const file = join(this.root, program.startsWith('/') ? program : `/usr/bin/${program}`);
     // An interpreter is given its script's path on the host.
-    const given = args.map((each) => (each.includes('/skyhook_dir/') ? join(this.root, each) : each));
+    const given = args.map((each) =>
+      /\/skyhook_dir\/|^\/run\/drover\//.test(each) ? join(this.root, each) : each,
+    );
     const script = 'export ROOT="$0"; cd "$ROOT$1" && shift && exec "$@"';
     return ['/bin/sh', '-c', script, this.root, cwd, file, ...given];
   }

@@ -12,3 +12,4 @@ export * from './redis.js';
 export * from './sandbox.js';
 export * from './nodes/bootc.js';
 export { PACKAGE_LOG } from './nodes/packages.js';
+export { SCRIPT_LOG } from './nodes/scripts.js';

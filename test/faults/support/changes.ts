@@ -1,5 +1,5 @@
 import type { Resource, RolloutSettings } from '#model';
-import { PACKAGE_LOG, type SimulatedHost, withBootc } from '#sandbox';
+import { PACKAGE_LOG, SCRIPT_LOG, type SimulatedHost, withBootc } from '#sandbox';
 import { change, type TestCluster } from '../../support/index.js';
 
 export const digestOf = (edition: number): string => `sha256:${String(edition).padStart(64, '0')}`;
@@ -27,15 +27,27 @@ const SPECS = {
     },
   }),
   ImagePool: (edition: number) => ({ image: { ref: `registry.invalid/os@${digestOf(edition)}` } }),
+  NodeTask: (edition: number) => ({
+    script: `touch /etc/edition-${edition}`,
+    check: `test -e /etc/edition-${edition}`,
+    disruption: 'drain',
+    reboot: 'always',
+  }),
+  'NodeTask with a container': (edition: number) => ({
+    container: { image: `registry.invalid/task:${edition}` },
+    disruption: 'cordon',
+  }),
 };
 
 export type Kind = keyof typeof SPECS;
 export const KINDS = Object.keys(SPECS) as Kind[];
 
-export const keyOf = (kind: Kind): string => `${kind}/subject`;
+const nameOf = (kind: Kind) => kind.replace(/ .*/, '');
+
+export const keyOf = (kind: Kind): string => `${nameOf(kind)}/subject`;
 
 export const changeOf = (kind: Kind, edition: number, rollout: RolloutSettings): Resource =>
-  change(kind, 'subject', { ...SPECS[kind](edition), rollout });
+  change(nameOf(kind), 'subject', { ...SPECS[kind](edition), rollout });
 
 /** All that has become of a node and its host, without the names, times and counters that tell two runs apart. */
 export async function outcomeOf(cluster: TestCluster, host: SimulatedHost) {
@@ -53,6 +65,7 @@ export async function outcomeOf(cluster: TestCluster, host: SimulatedHost) {
     reboots: host.reboots,
     tasks: host.tasks.map(({ action }) => action),
     packages: host.files.get(PACKAGE_LOG),
+    scripts: host.files.get(SCRIPT_LOG),
     image: withBootc(host, ({ booted, staged }) => ({ booted, staged })),
   };
 }

@@ -1,7 +1,7 @@
 import type { TaskEnd } from '#sandbox';
 import type { TestCluster, Witnessed } from '../../support/index.js';
 
-const CHANGES_HOST = /^(reboot|package-(run|interrupt)|bootc-(stage|apply|discard))$/;
+const CHANGES_HOST = /^(reboot|script-run|package-(run|interrupt)|bootc-(stage|apply|discard))$/;
 
 /** Gives a cluster's hosts the runner's receipts, and returns a growing list of the work that they really do. */
 export function witnessHosts({ nodes: { actions } }: TestCluster): Witnessed[] {

@@ -76,7 +76,7 @@ export class PlanRunner {
         world.apply(manifest(action.key, action.spec), { force: true });
         break;
       case 'run':
-        world.runCommand([action.program]);
+        keys.push(world.runCommand([action.program]));
         break;
       case 'delete':
         world.delete(key, action);

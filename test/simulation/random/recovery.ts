@@ -6,7 +6,7 @@ import { manifest } from '../world/manifest.js';
 import { reliable } from '../world/network.js';
 import { agreeable } from '../world/webhook-client.js';
 import type { World } from '../world/world.js';
-import { kindsUnderTest } from './specs.js';
+import { HEALED, kindsUnderTest } from './specs.js';
 
 const ROUNDS = 30;
 
@@ -51,6 +51,7 @@ export class Recovery {
     Object.assign(world.drover.webhooks, agreeable());
     for (const host of this.hosts) {
       Object.assign(host, { fault: undefined, bootTime: 30_000 });
+      host.files.set(HEALED, '');
       host.workloads.clear();
       if (!isReady(host.node)) host.comeUp();
     }
@@ -88,7 +89,8 @@ export class Recovery {
   private async progressingAtRest(): Promise<RolloutStatus | undefined> {
     const progressing = () => this.statuses.find(({ phase }) => phase === 'Progressing');
     await this.world.settle();
-    if (!progressing()) return undefined;
+    if (!progressing() && !this.statuses.some(({ reason }) => reason.includes(' soaks until ')))
+      return undefined;
     // The last sweep ran beside the last heartbeat, and only the next one reads what that stored.
     await this.world.run('1s');
     await this.world.settle();

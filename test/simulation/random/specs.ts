@@ -17,6 +17,8 @@ export const GATE = { key: 'example.com/not-ready', effect: 'NoSchedule' };
 export const RUNTIME_GATE = { key: 'nodewright.nvidia.com', value: 'runtime-required', effect: 'NoSchedule' };
 export const condition = fc.constantFrom('NetworkReady', 'StorageReady');
 export const REBOOT_REQUIRED = '/var/run/reboot-required';
+/** A file that every host gets when the faults stop. One script fails until then. */
+export const HEALED = '/etc/healed';
 
 const sometimes = <Value>(arbitrary: fc.Arbitrary<Value>) =>
   fc.option(arbitrary, { nil: undefined, freq: 2 });
@@ -126,7 +128,9 @@ const taskCheck = fc.constantFrom('test -e /etc/a', 'test -e /etc/a', 'true');
 const taskWork = fc
   .tuple(
     fc.oneof(
-      fc.record({ script: fc.constantFrom('touch /etc/a', 'touch /etc/a', 'rm /etc/a', 'exit 1') }),
+      fc.record({
+        script: fc.constantFrom('touch /etc/a', 'touch /etc/a', 'rm /etc/a', `test -e ${HEALED}`),
+      }),
       fc.constant({ container: { image: 'registry.example.com/task' } }),
     ),
     fc.record({

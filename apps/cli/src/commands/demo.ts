@@ -13,18 +13,18 @@ import { startLocalServer } from './serve.js';
 
 const FLEET = { staging: 'canary', 'prod-eu': 'main', 'prod-us': 'main' };
 const NODES_EACH = 3;
-/** What the kubelets report. Staging is up to date, and each other cluster has nodes of several ages. */
+/** What each cluster's kubelets report, but for staging, whose nodes all have the second and newest. */
 const IMAGES = [
-  {
-    kernelVersion: '6.8.0-51-generic',
-    kubeletVersion: 'v1.34.3',
-    containerRuntimeVersion: 'containerd://2.1.5',
-    osImage: 'Ubuntu 24.04.1 LTS',
-  },
   {
     kernelVersion: '6.8.0-45-generic',
     kubeletVersion: 'v1.34.1',
     containerRuntimeVersion: 'containerd://2.1.4',
+    osImage: 'Ubuntu 24.04.1 LTS',
+  },
+  {
+    kernelVersion: '6.8.0-51-generic',
+    kubeletVersion: 'v1.34.3',
+    containerRuntimeVersion: 'containerd://2.1.5',
     osImage: 'Ubuntu 24.04.1 LTS',
   },
   {
@@ -61,7 +61,7 @@ async function startCluster(sandbox: Sandbox, name: string): Promise<SandboxClus
   for (let index = 0; index < NODES_EACH; index++) {
     const host = await cluster.nodes.add(`node-${index + 1}`, {
       behaviour: { rebootTime: 700, podShutdown: 200 },
-      nodeInfo: IMAGES[name === 'staging' ? 0 : index % IMAGES.length],
+      nodeInfo: IMAGES[name === 'staging' ? 1 : index],
     });
     if (name === BROKEN.cluster && host.name === BROKEN.node) host.behave({ reboot: 'never-returns' });
     const spec = { nodeName: host.name, containers: [{ name: 'web', image: 'web' }] };
@@ -112,9 +112,9 @@ Give up on the broken node, and let the rest of the fleet go on:
     drover skip Reboot/kernel --cluster ${cluster} --node ${node}
     drover resume Reboot/kernel --wait
 
-Run a command on every node. A simulated host only acts it out:
+Run a command on some nodes. A simulated host only acts it out:
 
-    drover run --clusters all --nodes all -- uname -r
+    drover run --clusters ring=main --nodes kubernetes.io/hostname!=${node} -- uname -r
 
 To reboot the fleet again, change "reason" in the manifest and apply it:
 

@@ -90,7 +90,7 @@ async function verify(
   show(output, { ...counts, nodes }, () => verificationView(counts, nodes));
   if (unfinished)
     warn([
-      `Not checked, because they are not Done: ${unfinished}. "drover status ${kind}/${name}" says why.`,
+      `Only nodes that are Done are checked, and that leaves out ${unfinished}. "drover status ${kind}/${name}" says why.`,
     ]);
   if (waiting > 0) complain(`Stopped waiting after ${timeout ?? ''}. The checks go on.`);
   if (failed + unchecked > 0) process.exitCode = PARTIAL;

@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { isEqual } from 'es-toolkit';
 import {
   type ApplyResult,
   Count,
@@ -63,6 +64,12 @@ async function waitFor(
 }
 
 async function run(command: string[], options: RunOptions): Promise<void> {
+  // Otherwise an argument such as -m would be taken for Drover's own, and the host would get another command.
+  if (!isEqual(process.argv.slice(process.argv.indexOf('--') + 1), command))
+    throw new DroverError(
+      'invalid',
+      'Put the whole command after "--", so that none of it is taken for an option.',
+    );
   const { maxNodes, maxClusters, timeout, message } = options;
   const selectors = { clusters: parseSelector(options.clusters), nodes: nodesOf(options) };
   const client = await Client.connect(options.dataDir);

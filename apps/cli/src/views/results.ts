@@ -1,6 +1,6 @@
 import { countBy, groupBy } from 'es-toolkit';
 import type { NodeResult } from '#model';
-import { type Cell, clock, table } from '../output.js';
+import { type Cell, clock, plain, table } from '../output.js';
 
 const timeOf = (time: number | undefined) => (time === undefined ? undefined : clock(time));
 const yesOrNo = (value: boolean) => (value ? 'yes' : 'no');
@@ -12,6 +12,8 @@ export function reportView(key: string, results: NodeResult[]): string {
   const counts = Object.entries(countBy(results, ({ outcome }) => outcome)).map(
     ([name, count]) => `${count} ${name}`,
   );
+  const failing = results.filter(({ check }) => check?.result === 'failed');
+  const checks = failing.length > 0 ? `. The last check failed on ${nodesIn(failing)}.` : '';
   const rows = results.map(
     ({ cluster, node, deletedAt, outcome, rebooted, time, check, reason, message }) => [
       cluster,
@@ -24,7 +26,7 @@ export function reportView(key: string, results: NodeResult[]): string {
     ],
   );
   return [
-    `${key}  commit ${first.commit}  by ${first.author}\n${nodesIn(results)}: ${counts.join(', ')}`,
+    `${key}  commit ${first.commit}  by ${first.author}\n${nodesIn(results)}: ${counts.join(', ')}${checks}`,
     table(['CLUSTER', 'NODE', 'OUTCOME', 'REBOOTED', 'TIME', 'LAST CHECK', 'WHY'], rows),
   ].join('\n\n');
 }
@@ -55,9 +57,11 @@ export const reportCsv = (key: string, results: NodeResult[]): [head: string[], 
 
 function endingOf({ exitCode, outcome, reason, message }: NodeResult): string {
   if (exitCode !== undefined && outcome !== 'Failed') return `exit ${exitCode}`;
-  const why = [reason, message].filter(Boolean).join(': ');
   if (outcome === 'InProgress') return 'still running';
-  return `${outcome === 'Failed' ? 'failed' : 'not run'}${why && ` (${why})`}`;
+  // The message of a node that is left out says when it will catch up, and with a run it never will.
+  return outcome === 'Failed'
+    ? `failed (${reason ?? ''}: ${message ?? ''})`
+    : `not run (${reason ?? outcome})`;
 }
 
 /** Each distinct output once, with its nodes, the most common first. Output is indented, so it cannot pass for a heading. */
@@ -70,7 +74,9 @@ export function outputsView(results: NodeResult[]): string {
     .map((group) => {
       const [first] = group;
       const names = group.map(({ cluster, node }) => `${cluster}/${node}`).join(', ');
-      const output = first?.output?.trimEnd().replace(/^/gm, '    ');
+      const output = plain(first?.output ?? '')
+        .trimEnd()
+        .replace(/^(?=.)/gms, '    ');
       const ending = first && endingOf(first).replace(/\s+/g, ' ');
       return [`${nodesIn(group)}, ${ending ?? ''}: ${names}`, output].filter(Boolean).join('\n');
     })

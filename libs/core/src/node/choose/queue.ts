@@ -52,8 +52,9 @@ function statusBehind(entry: QueueEntry, ahead: Ahead): EntryStatus | undefined 
  */
 function statusWhileParked(entry: QueueEntry, ahead: Ahead): EntryStatus | undefined {
   if (entry.status.phase !== 'Pending' || entry.rollout.progress.state !== 'parked') return undefined;
-  const { behind, behindWave } = statusBehind(entry, ahead) ?? {};
-  return behindWave ? { ...entry.status, behind, behindWave } : undefined;
+  const later = statusBehind(entry, ahead);
+  if (later?.phase !== 'Pending' || !later.behindWave) return undefined;
+  return { ...entry.status, behind: later.behind, behindWave: true };
 }
 
 export function queueOf(next: NextState): NodeQueue {

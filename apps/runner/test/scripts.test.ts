@@ -1,0 +1,70 @@
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { afterEach, beforeEach, expect, test } from '@jest/globals';
+import { Stopped } from '../src/failure.js';
+import { ScratchHost } from './scratch-host.js';
+
+let host: ScratchHost;
+beforeEach(() => {
+  host = new ScratchHost();
+  host.addShell();
+});
+afterEach(() => host.remove());
+
+const request = (action: string, text: string, intent?: string) => ({
+  action,
+  intent,
+  input: { script: Buffer.from(text).toString('base64') },
+  env: { DROVER_NODE: 'worker' },
+});
+const COUNT = 'echo ran >> "$ROOT/calls"';
+
+test('a success gives its output, from both streams in order', async () => {
+  const verdict = await host.perform(request('script-run', 'echo one; echo two >&2; echo "on $DROVER_NODE"'));
+  expect(verdict).toMatchObject({ ok: true, output: 'one\ntwo\non worker\n' });
+  expect(readdirSync(join(host.root, 'run/drover/scripts'))).toEqual([]);
+});
+
+test('a script stops at its first failure, and gives its exit code', async () => {
+  const verdict = await host.perform(request('script-run', `(exit 7)\n${COUNT}`));
+  expect(verdict).toMatchObject({ ok: false, reason: 'TaskFailed', exitCode: 7 });
+  expect(host.calls).toEqual([]);
+});
+
+test.each([0, 3])('a script that has exited %i is not run again under the same intent', async (code) => {
+  const again = () => host.perform(request('script-run', `${COUNT}; exit ${code}`, 'same'));
+  const verdicts = [await again(), await again()];
+  expect(verdicts.map(({ ok, exitCode = 0 }) => [ok, exitCode])).toEqual([
+    [code === 0, code],
+    [code === 0, code],
+  ]);
+  expect(host.calls).toEqual(['ran']);
+});
+
+test('a script that a reboot cut short is not run again, since it may be the cause', async () => {
+  const script = request('script-run', `${COUNT}; kill -KILL $PPID`, 'same');
+  // The script's parent is the runner's warden, which a reboot takes along.
+  await expect(host.perform(script)).rejects.toBeInstanceOf(Stopped);
+  host.boot = 'boot-2';
+  expect(await host.perform(script)).toMatchObject({
+    ok: false,
+    message: expect.stringContaining('rebooted'),
+  });
+  expect(host.calls).toEqual(['ran']);
+});
+
+test('a check runs each time, and leaves no receipt', async () => {
+  for (const _round of [1, 2]) await host.perform(request('script-check', COUNT, 'same'));
+  expect(host.calls).toEqual(['ran', 'ran']);
+  expect(readdirSync(host.root)).not.toContain('var');
+});
+
+test('an interpreter that the host lacks is no answer of the script', async () => {
+  const verdict = await host.perform(request('script-check', '#!/usr/bin/python3\nprint(1)'));
+  expect(verdict).toMatchObject({
+    ok: false,
+    reason: 'HostUnsupported',
+    message: expect.stringContaining('python3'),
+  });
+  expect(verdict.exitCode).toBeUndefined();
+});
