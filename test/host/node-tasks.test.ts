@@ -95,4 +95,7 @@ test('run gives a long output whole, and an exit code as a result', async () => 
   const answer = await run('sh', '-c', 'for n in $(seq 150); do printf "line %050d\\n" $n; done; exit 5');
   expect([answer.code, resultOf(answer)?.exitCode]).toEqual([3, 5]);
   expect(resultOf(answer)?.output?.match(/^line \d+$/gm)).toHaveLength(150);
+  expect((await lab.drover.cli('run --clusters all --nodes all -- seq 5000')).stdout).toMatch(
+    /only the end[^]* 5000\n$/,
+  );
 });

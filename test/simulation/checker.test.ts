@@ -213,3 +213,15 @@ test('a commit has the place in line of an earlier one of its resource only if t
     { rule: 'changesKeepTheirOrder', message: 'started commit 3 of NodePatch/tier ahead of commit 2' },
   ]);
 });
+
+test('scriptsAreNotRepeated finds a history forged to run one content twice', async () => {
+  const world = new World({ eu: { nodes: 1 } });
+  for (const script of ['echo a', 'echo b']) {
+    world.apply(manifest('NodeTask/patch', { script }));
+    await world.settle();
+  }
+  const { history } = world.api('eu');
+  const sameContent = inNodes((_, { active }) => active?.intent && (active.intent.step = 'work same'));
+  expect(violationsIn(history)).toEqual([]);
+  expect(violationsIn(history.flatMap(sameContent))).toMatchObject([{ rule: 'scriptsAreNotRepeated' }]);
+});

@@ -37,3 +37,6 @@ export class ScriptFailure extends TaskFailure {
     super(message);
   }
 }
+
+/** Trying again would do harm, so Drover leaves that to a person. */
+export class FinalFailure extends TaskFailure {}

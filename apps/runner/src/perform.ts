@@ -1,7 +1,7 @@
 import { closeSync } from 'node:fs';
 import * as z from 'zod/mini';
 import type { TaskRequest, TaskVerdict } from '#model';
-import { ScriptFailure, Stopped, TaskFailure } from './failure.js';
+import { FinalFailure, ScriptFailure, Stopped, TaskFailure } from './failure.js';
 import { lockHost } from './lock.js';
 import { type Action, type Surroundings, Task } from './task.js';
 
@@ -69,6 +69,7 @@ export async function perform(
     // A script's output stays exactly what it printed.
     if (exitCode === undefined) output.say(message);
     const reason = error instanceof TaskFailure ? error.reason : 'TaskFailed';
-    return { v: 1, ok: false, reason, message, exitCode, ...output.forVerdict };
+    const retryable = error instanceof FinalFailure ? false : undefined;
+    return { v: 1, ok: false, reason, message, retryable, exitCode, ...output.forVerdict };
   }
 }

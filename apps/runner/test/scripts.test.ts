@@ -48,6 +48,7 @@ test('a script that a reboot cut short is not run again, since it may be the cau
   host.boot = 'boot-2';
   expect(await host.perform(script)).toMatchObject({
     ok: false,
+    retryable: false,
     message: expect.stringContaining('rebooted'),
   });
   expect(host.calls).toEqual(['ran']);

@@ -39,12 +39,7 @@ export { departure, reportId, reviewDeparted } from './node/report/deleted-nodes
 export { changesOf, explainNode } from './node/report/explain.js';
 export { nextCommitOf } from './node/report/report.js';
 export { inventoryRow } from './node/report/inventory.js';
-export {
-  RESULT_OUTPUT_LIMIT,
-  resultsBetween,
-  resultsOfDeparture,
-  resultsOfOutput,
-} from './node/report/results.js';
+export { resultsBetween, resultsOfDeparture, resultsOfOutput } from './node/report/results.js';
 export { clusterOfResults, describeResult, isInForce } from './rollout/results.js';
 export { unwrittenMoves } from './node/report/unwritten-moves.js';
 export { readState } from './node/state/annotation.js';

@@ -93,6 +93,11 @@ const Namespace = z.object({ metadata: z.object({ uid: Uid }) });
 const AccessReview = z.object({ status: z.object({ allowed: z.boolean() }) });
 const Secret = Identified.extend({ data: TextMap.optional() });
 const LOG_BYTES = 65_536;
+const LOG_LINES = 200;
+
+/** Whether a task's log is as long as is ever read, and so is likely to be only the end. */
+export const isCutLog = (log: string): boolean =>
+  Buffer.byteLength(log) >= LOG_BYTES || log.split('\n').length > LOG_LINES;
 
 /** Whether the answer to a write shows that it changed the node. If not, sending it again at once would never end. */
 function isStored({ annotations }: NodeWrite, before: Node, after: Node): boolean {
@@ -274,7 +279,7 @@ export class ClusterApi {
 
   /** The kubelet is what applies `limitBytes`, and need not. */
   async taskLog(node: string, pod: string, container = RUNNER_CONTAINER): Promise<string> {
-    const query = { container, tailLines: 200, limitBytes: LOG_BYTES };
+    const query = { container, tailLines: LOG_LINES, limitBytes: LOG_BYTES };
     return (await this.connection.text({ path: `${TASKS}/pods/${pod}/log`, node, query })).slice(-LOG_BYTES);
   }
 

@@ -12,6 +12,7 @@ import {
   sharedInfo,
   taintId,
   type TaskPod,
+  USER_CONTAINER,
   type Workload,
 } from '#model';
 import { diskId } from './volumes.js';
@@ -92,6 +93,8 @@ function endOf(status: NonNullable<WirePod['status']>, all: Wire<V1ContainerStat
 export function trimTaskPod({ metadata = {}, spec, status = {} }: WirePod): TaskPod {
   const containers = [...(status.initContainerStatuses ?? []), ...(status.containerStatuses ?? [])];
   const [waiting] = containers.flatMap(({ state }) => state?.waiting ?? []);
+  const ended = endOf(status, containers);
+  const user = containers.find(({ name }) => name === USER_CONTAINER)?.state?.terminated;
   return {
     name: metadata.name ?? '',
     uid: metadata.uid ?? '',
@@ -100,7 +103,7 @@ export function trimTaskPod({ metadata = {}, spec, status = {} }: WirePod): Task
     deleting: Boolean(metadata.deletionTimestamp),
     outputContainer: metadata.annotations?.[OUTPUT_CONTAINER_ANNOTATION],
     waiting: waiting && words(waiting.reason, waiting.message),
-    ended: endOf(status, containers),
+    ended: ended && user && user.reason !== 'StartError' ? { ...ended, userExitCode: user.exitCode } : ended,
   };
 }
 

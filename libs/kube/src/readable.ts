@@ -35,7 +35,7 @@ const TaskPodShape = z.object({
   node: word,
   outputContainer: word.optional(),
   waiting: Words.optional(),
-  ended: Words.extend({ exitCode: z.int().optional() }).optional(),
+  ended: Words.extend({ exitCode: z.int().optional(), userExitCode: z.int().optional() }).optional(),
 });
 
 const WorkloadShape = z.object({

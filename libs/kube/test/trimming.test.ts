@@ -172,3 +172,15 @@ test('a workload keeps what decides how it is drained', () => {
     { seed: 1, numRuns: 150 },
   );
 });
+
+test.each([
+  ['the runner cannot start after it', { exitCode: 0 }, { exitCode: 128, reason: 'StartError' }, 0],
+  ['it fails', { exitCode: 9 }, undefined, 9],
+  ['it cannot start', { exitCode: 128, reason: 'StartError' }, undefined, undefined],
+])("a pod says whether the user's container has run, when %s", (_when, user, runner, expected) => {
+  const status = {
+    initContainerStatuses: [{ name: 'task', state: { terminated: user } }],
+    containerStatuses: [{ name: 'runner', state: { terminated: runner } }],
+  };
+  expect(trimTaskPod({ status } as WirePod).ended?.userExitCode).toBe(expected);
+});

@@ -274,6 +274,7 @@ export const TaskOutput = z.object({
   /** Whether this is the log of a pod that is still there, or what was kept of one that has ended. */
   live: z.boolean(),
   succeeded: z.boolean().optional(),
+  cut: z.boolean().optional().describe('The task printed more than this.'),
   time: z.int(),
   text: z.string(),
 });

@@ -133,9 +133,12 @@ function parseTerm(term: string): FieldRequirement {
   throw refuse(`Its ${issue?.path[0] === 'operator' ? 'operator' : 'value'} ${issue?.message ?? ''}.`);
 }
 
+/** Commas part the terms, but for those in a list. A value there may have parentheses of its own, as `Debian 12 (bookworm)` has. */
+const TERMS = /(?:\((?:[^()]|\([^()]*\))*\)|[^,])+/g;
+
 /** Reads a selector such as `kernelVersion<6.8,architecture in (amd64,arm64)`. */
 export function parseFieldSelector(text: string): FieldRequirement[] {
-  const terms = text.split(/,(?![^(]*\))/);
+  const terms = text.match(TERMS) ?? [''];
   if (terms.length > 64) throw new DroverError('invalid', 'A field selector may have at most 64 terms.');
   return terms.map((term) => parseTerm(term.trim()));
 }

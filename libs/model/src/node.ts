@@ -84,6 +84,8 @@ export interface TaskPod {
     message: string;
     /** The kubelet rejected the pod, or the runtime could not start it, so the runner never ran. */
     neverStarted?: true;
+    /** The exit code of the user's own container, if the pod has one and it has run. */
+    userExitCode?: number;
   };
 }
 

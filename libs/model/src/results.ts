@@ -27,6 +27,7 @@ export const StoredResult = z.object({
   check: Check.optional(),
   exitCode: z.int().optional(),
   output: z.string().optional(),
+  outputCut: z.boolean().optional(),
   deletedAt: z.int().optional(),
 });
 export type StoredResult = z.infer<typeof StoredResult>;
@@ -70,6 +71,7 @@ export const NodeResult = z.object({
   check: Check.optional().describe('The last check on the host.'),
   exitCode: z.int().optional().describe('Of the command of `drover run`.'),
   output: z.string().optional().describe("The end of a script's or a check's output."),
+  outputCut: z.boolean().optional().describe('There was more output than this.'),
   deletedAt: z.int().optional().describe('When the node was deleted.'),
 });
 export type NodeResult = z.infer<typeof NodeResult>;

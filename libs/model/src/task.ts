@@ -19,6 +19,8 @@ export const TaskVerdict = z.object({
   ok: z.boolean(),
   reason: z.enum(['TaskFailed', 'HostUnsupported', 'ImagePullFailed']).optional(),
   message: z.string().optional(),
+  /** It is false if trying again would do harm, whatever the reason. */
+  retryable: z.boolean().optional(),
   /** The exit code of the user's script, if that is what failed. */
   exitCode: z.int().optional(),
   /** The end of the task's output, and whether there was more. */
@@ -37,6 +39,8 @@ export interface ComputeResources {
 /** On a task pod: the container whose log is the task's output, if that is not the runner. */
 export const OUTPUT_CONTAINER_ANNOTATION = 'drover.dev/output-container';
 export const RUNNER_CONTAINER = 'runner';
+/** Names an init container that is the user's own, and is itself the work. */
+export const USER_CONTAINER = 'task';
 /** Names a container that is there only to have its image pulled. How it ends makes no difference. */
 export const PULL_CONTAINER = 'pull';
 

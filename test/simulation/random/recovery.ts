@@ -158,10 +158,10 @@ export class Recovery {
       )
         throw new Error(`The inventory is wrong about ${path}.`);
       const results = [...store.results.values()].filter(({ node }) => node === `${name}/${uid}`);
-      for (const { key, commit, phase } of reports.get(name)?.standings ?? []) {
+      for (const { key, commit, phase, unselected } of reports.get(name)?.standings ?? []) {
         const { action, at } = world.drover.fleet.commit(commit);
         const stored = results.find(({ group }) => group.key === key && group.at === at)?.result.phase;
-        if (action !== 'delete' && stored !== phase)
+        if (action !== 'delete' && !unselected && stored !== phase)
           throw new Error(
             `${path} is ${phase} in commit ${commit}, and its result is ${stored ?? 'missing'}.`,
           );

@@ -1,5 +1,6 @@
 import { expect, test } from '@jest/globals';
 import { millis } from '#model';
+import { PACKAGE_LOG } from '../../../libs/sandbox/src/nodes/packages.js';
 import type { Host } from '../world/host.js';
 import { fleetOf, manifest, rebooted } from './stage.js';
 
@@ -31,7 +32,7 @@ test('a node whose kernel the work has changed is seen through, and counts as Do
   expect(world.report('Reboot/kernel')).toMatchObject({ 'eu/n1': { outcome: 'Changed', rebooted: true } });
 });
 
-test('a package stays on a node whose fields no longer match', async () => {
+test('a package stays on a node whose fields no longer match, through a later commit, until it is deleted', async () => {
   const world = mixedFleet();
   const agent = { image: 'registry.example.com/agent', version: '1.0.0', uninstall: { enabled: true } };
   world.apply(manifest('PackageSet/base', { nodes: OLD_KERNEL, packages: { agent } }));
@@ -44,6 +45,16 @@ test('a package stays on a node whose fields no longer match', async () => {
   expect(before).not.toEqual([]);
   expect(host.changes).toEqual(before);
   expect(world.standing('eu/n1', 'PackageSet/base')?.phase).toBe('Done');
+
+  world.apply(
+    manifest('PackageSet/base', { nodes: OLD_KERNEL, packages: { agent: { ...agent, version: '2.0.0' } } }),
+  );
+  await world.settle();
+  expect(host.changes).toEqual(before);
+
+  world.delete('PackageSet/base');
+  await world.settle();
+  expect(host.files.get(PACKAGE_LOG)).toContain('agent 1.0.0 uninstall');
 });
 
 test('a NodePatch follows the fields as it follows labels', async () => {

@@ -1,6 +1,8 @@
 import { expect, test } from '@jest/globals';
+import type { TaskPod } from '#model';
 import { SCRIPT_LOG } from '../../../libs/sandbox/src/nodes/scripts.js';
 import type { Host } from '../world/host.js';
+import type { World } from '../world/world.js';
 import { cordoned, fleetOf, manifest, peak, phaseOf, rebooted } from './stage.js';
 
 const KEY = 'NodeTask/patch';
@@ -218,4 +220,51 @@ test('the output of a success is kept', async () => {
     { node: 'n1', key: KEY, succeeded: true, text: '3 upgraded\n' },
   ]);
   expect(world.report(KEY)['eu/n1']?.output).toBe('3 upgraded\n');
+});
+
+/** Ends the first task pod as the kubelet says, before the simulated runner gets to it. */
+async function endFirstPod(world: World, ended: TaskPod['ended']): Promise<void> {
+  const api = world.api('eu');
+  world.host('eu/n1').fault = 'task-hangs';
+  await world.runUntil(() => api.pods.size > 0);
+  await world.run('5s');
+  for (const pod of api.pods.values()) api.setPodStatus(pod, { ended });
+  await world.settle();
+}
+
+test('a container is not run again when the runner after it cannot start', async () => {
+  const { world } = stage();
+  world.apply(manifest(KEY, CONTAINER));
+  await endFirstPod(world, { reason: 'StartError', message: '', neverStarted: true, userExitCode: 0 });
+  expect(world.standing('eu/n1', KEY)).toMatchObject({
+    phase: 'Degraded',
+    message: expect.stringContaining('cut short'),
+  });
+  expect(world.api('eu').history.filter(({ type }) => type === 'pod')).toHaveLength(1);
+});
+
+test('a crash of the runner is not taken for the answer of a check', async () => {
+  const { world, host } = stage();
+  world.apply(manifest(KEY, FIX));
+  await endFirstPod(world, { reason: 'Error', message: 'SyntaxError', exitCode: 1 });
+  expect(world.report(KEY)['eu/n1']).toMatchObject({
+    outcome: 'Failed',
+    reason: 'TaskFailed',
+    check: undefined,
+  });
+  expect(ran(host)).toEqual([]);
+});
+
+test('a new node is not made to repeat a container that timed out, or a script that rebooted it', async () => {
+  for (const spec of [CONTAINER, { script: 'reboot' }]) {
+    const { world, apply } = stage();
+    await apply(spec);
+    await world.run('1m');
+    const late = world.join('eu/late', { ready: false });
+    late.actions['script-run'] = () => ({ ok: false, retryable: false });
+    if (spec === CONTAINER) late.fault = 'task-hangs';
+    late.comeUp();
+    await world.run('2h');
+    expect(world.transcript('eu/late').filter((line) => /Degraded/.test(line))).toHaveLength(1);
+  }
 });

@@ -52,11 +52,12 @@ test('a node that stops being Ready halts it, and it is removed all the same', a
 
 test('it runs only on the nodes that are there now', async () => {
   const world = fleetOf({ eu: { nodes: 2 } });
-  world.runCommand(['true'], { maxNodes: 1 });
+  const key = world.runCommand(['true'], { maxNodes: 1 });
   await world.run('2s');
   world.join('eu/late');
   await world.settle();
   expect(world.hosts(changed)).toEqual(['eu/n1', 'eu/n2']);
+  expect(Object.keys(world.report(key))).toEqual(['eu/n1', 'eu/n2']);
 });
 
 test('one that cannot start ends at its timeout, and does not start later', async () => {

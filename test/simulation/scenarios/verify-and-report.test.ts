@@ -109,3 +109,51 @@ test('nodes that finished before results were kept get theirs', async () => {
     'Changed',
   ]);
 });
+
+test('a check-only task follows verify, and a check that cannot run hides no earlier answer', async () => {
+  const world = await finished(KEY, { check: FIX.check });
+  world.host('eu/n1').files.set('/etc/fixed', '');
+  world.host('eu/n2').fault = 'image-missing';
+  world.steer('verify', KEY);
+  await world.settle();
+  expect(world.status(KEY).counts).toEqual({ 'passed the check': 1, 'failed the check': 2 });
+  expect(world.report(KEY)).toMatchObject({
+    'eu/n1': { outcome: 'AlreadyRight', message: undefined },
+    'eu/n2': { outcome: 'Failed', check: { result: 'failed' } },
+  });
+});
+
+test('a check that is added later reaches the nodes whose fields the task has changed', async () => {
+  const nodes = { matchFields: [{ key: 'kernelVersion', operator: 'Lt', values: ['6.8.0-50'] }] };
+  const world = await finished(KEY, { script: FIX.script, nodes });
+  for (const path of world.hosts()) world.host(path).upgrade({ kernelVersion: '6.8.0-51' });
+  world.apply(manifest(KEY, { ...FIX, nodes }));
+  await world.settle();
+  expect(Object.values(world.report(KEY, 2)).map(({ check }) => check?.result)).toEqual([
+    'passed',
+    'passed',
+    'passed',
+  ]);
+});
+
+test('work that cannot be undone is never reported as undone', async () => {
+  const world = fleetOf({ eu: { nodes: { n1: { pool: 'x' }, n2: { pool: 'x' } } } });
+  const inPool = (pool: string) => manifest(KEY, { ...FIX, nodes: { matchLabels: { pool } } });
+  world.apply(inPool('x'));
+  await world.settle();
+  world.host('eu/n1').label('pool', 'z');
+  await world.settle();
+  world.apply(inPool('y'));
+  await world.settle();
+  expect(Object.values(world.report(KEY, 1)).map(({ outcome }) => outcome)).toEqual(['Changed', 'Changed']);
+  expect(world.report(KEY, 2)).toEqual({});
+});
+
+test('a node that is deleted while it catches up is not in progress for ever', async () => {
+  const world = await finished();
+  const late = world.join('eu/late');
+  await world.runUntil(() => world.report(KEY)['eu/late']?.outcome === 'InProgress');
+  late.delete();
+  await world.settle();
+  expect(world.report(KEY)['eu/late']).toMatchObject({ outcome: 'LeftOut', reason: 'NodeDeleted' });
+});

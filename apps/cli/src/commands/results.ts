@@ -5,6 +5,7 @@ import {
   Duration,
   type NodeResult,
   type NodeStatus,
+  type RolloutStatus,
   type VerificationCounts,
 } from '#model';
 import {
@@ -15,7 +16,7 @@ import {
   resourceIn,
   withMessage,
 } from '../arguments.js';
-import { Client, route } from '../client.js';
+import { Client, Refusal, route } from '../client.js';
 import { PARTIAL, TIMED_OUT } from '../exit-codes.js';
 import { complain, type Format, show, showCsv, table, warn } from '../output.js';
 import { pollStatus } from '../poll.js';
@@ -26,12 +27,31 @@ interface ReportOptions extends Omit<ClientOptions, 'output'> {
   commit?: number;
 }
 
+/** Nodes that Drover has not been able to see are in no count and no row, and must not be missed. */
+function warnOfUnreachable(status: RolloutStatus | undefined): boolean {
+  const unreachable = status?.clusters.filter(({ phase }) => phase === 'Unreachable') ?? [];
+  warn(
+    unreachable.map(
+      ({ name }) => `${name} is unreachable, so its nodes may be missing here, or be out of date.`,
+    ),
+  );
+  return unreachable.length > 0;
+}
+
 async function report(resource: string, { output, commit, dataDir }: ReportOptions): Promise<void> {
   const [kind, name] = resourceIn(resource);
   const client = await Client.connect(dataDir);
   const items = await client.list<NodeResult>(route('rollouts', kind, name, 'results'), { commit });
   if (output === 'csv') showCsv(...reportCsv(`${kind}/${name}`, items));
   else show(output, { items }, () => reportView(`${kind}/${name}`, items));
+  // Results outlive their rollout.
+  const status = await client
+    .get<RolloutStatus>(route('rollouts', kind, name), { commit })
+    .catch((error: unknown) => {
+      if (!(error instanceof Refusal && error.status === 404)) throw error;
+      return undefined;
+    });
+  warnOfUnreachable(status);
 }
 
 /** The finished nodes that have not passed the last verification. */
@@ -73,11 +93,10 @@ async function verify(
 
   // If the output is closed meanwhile, the command ends there, and must not pass for a success.
   process.exitCode = 1;
-  let [counts, unfinished]: [VerificationCounts?, number?] = [];
-  for await (const [status] of pollStatus(client, [{ kind, name }], timeout)) {
-    [counts, unfinished] = [status?.verification, status && status.nodes.total - status.nodes.done];
-    if (!counts?.waiting) break;
-  }
+  let status: RolloutStatus | undefined;
+  for await ([status] of pollStatus(client, [{ kind, name }], timeout))
+    if (!status?.verification?.waiting) break;
+  const [counts, unfinished] = [status?.verification, status && status.nodes.total - status.nodes.done];
   if (!counts)
     throw new DroverError(
       'conflict',
@@ -93,7 +112,7 @@ async function verify(
       `Only nodes that are Done are checked, and that leaves out ${unfinished}. "drover status ${kind}/${name}" says why.`,
     ]);
   if (waiting > 0) complain(`Stopped waiting after ${timeout ?? ''}. The checks go on.`);
-  if (failed + unchecked > 0) process.exitCode = PARTIAL;
+  if (warnOfUnreachable(status) || failed + unchecked > 0) process.exitCode = PARTIAL;
   else process.exitCode = waiting > 0 ? TIMED_OUT : 0;
 }
 

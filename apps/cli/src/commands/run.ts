@@ -13,7 +13,7 @@ import {
   type RolloutStatus,
 } from '#model';
 import { clientCommand, type ClientOptions, parsedBy, withMessage } from '../arguments.js';
-import { Client, route } from '../client.js';
+import { Client, Refusal, route } from '../client.js';
 import { PARTIAL, STOPPED, TIMED_OUT } from '../exit-codes.js';
 import { exitCodeOf } from '../follow.js';
 import { complain, show } from '../output.js';
@@ -41,6 +41,15 @@ function nodesOf({ nodes, fieldSelector }: RunOptions): NodeSelector {
   return { ...(labels !== 'all' && labels), matchFields: parseFieldSelector(fieldSelector) };
 }
 
+async function stop(client: Client, { kind, name }: Followed): Promise<void> {
+  await client
+    .send('DELETE', route('resources', kind, name), { query: { message: 'Interrupted.' } })
+    .catch((error: unknown) => {
+      // It has just ended, and Drover has deleted it.
+      if (!(error instanceof Refusal && error.status === 404)) throw error;
+    });
+}
+
 /** Waits until the run is over, and gives its last status. Ctrl-C deletes it, so that no more nodes start. */
 async function waitFor(
   client: Client,
@@ -53,9 +62,7 @@ async function waitFor(
   for await ([status] of pollStatus(client, [run])) {
     if (!status || exitCodeOf([status]) !== undefined) break;
     if (interruption.signal.aborted) {
-      await client.send('DELETE', route('resources', run.kind, run.name), {
-        query: { message: 'Interrupted.' },
-      });
+      await stop(client, run);
       return { status, interrupted: true };
     }
     if (status.reason !== said && Date.now() - startedAt > QUIET_FOR) complain((said = status.reason));
@@ -122,7 +129,7 @@ export function registerRun(program: Command): void {
     .option('--max-clusters <count>', 'clusters at once (default: all)', parsedBy(Count))
     .option(
       '--timeout <duration>',
-      'start no node after this long, and exit 4',
+      'for the whole run, and for the command on each node; then exit 4',
       parsedBy(PositiveDuration),
       '10m',
     )

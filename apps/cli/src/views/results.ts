@@ -55,8 +55,9 @@ export const reportCsv = (key: string, results: NodeResult[]): [head: string[], 
   results.map((result) => [key, ...Object.values(COLUMNS).map((cellOf) => cellOf(result))]),
 ];
 
-function endingOf({ exitCode, outcome, reason, message }: NodeResult): string {
-  if (exitCode !== undefined && outcome !== 'Failed') return `exit ${exitCode}`;
+function endingOf({ exitCode, outcome, reason, message, outputCut }: NodeResult): string {
+  if (exitCode !== undefined && outcome !== 'Failed')
+    return `exit ${exitCode}${outputCut ? ' (only the end of the output is kept)' : ''}`;
   if (outcome === 'InProgress') return 'still running';
   // The message of a node that is left out says when it will catch up, and with a run it never will.
   return outcome === 'Failed'

@@ -1,7 +1,7 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import type { ScriptInput, ScriptProbeInput } from '#model';
-import { ScriptFailure, TaskFailure } from '../failure.js';
+import { FinalFailure, ScriptFailure, TaskFailure } from '../failure.js';
 import { checkHost, requireWritable } from '../host-check.js';
 import { exists, locate, writeHostFile } from '../host.js';
 import { interpreterOf, scriptText } from '../inline-script.js';
@@ -50,7 +50,7 @@ function requireSameBoot({ receipts, host }: Task): void {
   const started = receipts.read(STARTED);
   if (!started) receipts.write(STARTED, { flushed: true });
   else if (started.bootId !== host.bootId() && !receipts.read(SCRIPT))
-    throw new TaskFailure(
+    throw new FinalFailure(
       'The host was rebooted while the script ran. To reboot after a script, use "reboot".',
     );
 }

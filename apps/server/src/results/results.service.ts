@@ -1,5 +1,5 @@
 import { Injectable } from '@nestjs/common';
-import { clusterOfResults, describeResult, type Fleet, RESULT_OUTPUT_LIMIT, Scope, ScopedView } from '#core';
+import { clusterOfResults, describeResult, type Fleet, Scope, ScopedView } from '#core';
 import { Control, type Viewer } from '#engine';
 import { DroverError, type NodeResult, type Page, type ResultGroup, type ResultQuery } from '#model';
 import { ReportStore, type ResultCommit, ResultStore } from '#store';
@@ -97,10 +97,10 @@ export class ResultsService {
   }
 
   private async withFullOutput(result: NodeResult): Promise<NodeResult> {
-    const { cluster, node, commit, output = '' } = result;
-    if (output.length < RESULT_OUTPUT_LIMIT) return result;
+    const { cluster, node, commit, output = '', outputCut } = result;
+    if (!outputCut) return result;
     const kept = await this.reports.outputs(cluster, node);
     const full = kept.findLast((each) => each.commit === commit && each.text.endsWith(output));
-    return { ...result, output: full?.text ?? output };
+    return full ? { ...result, output: full.text, outputCut: full.cut } : result;
   }
 }

@@ -72,6 +72,8 @@ export interface DoesWork<Spec, Observed> {
   irreversible?: boolean;
   /** Every spec asks the same of a host. There is then nothing to roll back to, and catching up would do the work twice. */
   sameForEverySpec?: boolean;
+  /** Whether two specs ask for the same work. A node that has done it for one is selected by the other whatever its fields. */
+  isSameWork?(one: Spec, other: Spec): boolean;
   /** A node follows only one resource of the kind: the oldest that selects it. */
   exclusive?: boolean;
 }

@@ -9,4 +9,6 @@ export interface VerifiesWork<Spec, Observed> {
   problemOnNode?(context: NodeContext<Spec, Observed>): string | undefined;
   /** The task that runs the checks on the host, and fails if one does. With none, the node passes. */
   task(context: NodeContext<Spec, Observed>): Task | undefined;
+  /** The observed state after a check that gave an answer, for a kind that shows the answer. */
+  afterCheck?(context: NodeContext<Spec, Observed>, passed: boolean): Observed | undefined;
 }

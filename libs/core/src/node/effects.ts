@@ -28,6 +28,8 @@ export interface TaskOutput {
   succeeded: boolean;
   /** What the pod's status has of the output. */
   text: string;
+  /** The task printed more than that. */
+  cut: boolean;
   /** The pod's log may have more, and is worth a request. */
   readLog: boolean;
   /** Set if the output is part of the node's result. */

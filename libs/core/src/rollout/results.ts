@@ -38,7 +38,8 @@ function whyNotStarted(fleet: Fleet, group: ResultGroup, { deletedAt }: StoredRe
 
 function outcomeOf(fleet: Fleet, group: ResultGroup, result: StoredResult): Outcome {
   const { phase, reason, message, ran, exempt, check } = result;
-  if (isActivePhase(phase) && isRegistered(fleet, group)) return { outcome: 'InProgress' };
+  if (isActivePhase(phase) && result.deletedAt === undefined && isRegistered(fleet, group))
+    return { outcome: 'InProgress' };
   if (phase === 'Pending' || isActivePhase(phase)) return whyNotStarted(fleet, group, result);
   if (phase === 'Degraded') return { outcome: 'Failed', reason, message };
   if (phase === 'Excused') return { outcome: 'LeftOut', reason, message };
@@ -58,7 +59,7 @@ export function describeResult(
   result: StoredResult,
 ): NodeResult {
   const [node = '', uid = ''] = id.split('/');
-  const { time, ran = false, rebooted = false, check, exitCode, output, deletedAt } = result;
+  const { time, ran = false, rebooted = false, check, exitCode, output, outputCut, deletedAt } = result;
   return {
     cluster: group.cluster.name,
     node,
@@ -72,6 +73,7 @@ export function describeResult(
     check,
     exitCode,
     output,
+    outputCut,
     deletedAt,
   };
 }

@@ -7,7 +7,7 @@ import {
   noteRefusal,
   type OutputToKeep,
 } from '#core';
-import { hasStatus, type KubeError } from '#kube';
+import { hasStatus, isCutLog, type KubeError } from '#kube';
 import type { Clock, Node, NodeWrite, TaskPod } from '#model';
 import type { ClusterLease } from '../reconciler-store.js';
 import type { WebhookClient } from '../webhook-client.js';
@@ -54,6 +54,13 @@ const isFinal = (error: unknown): error is KubeError => hasStatus(error, 400, 40
  */
 const isRefusal = (error: unknown): error is KubeError =>
   isFinal(error) && !error.message.includes('cannot patch resource');
+
+/** Puts the pod's log in the place of what its status has, unless it says less. */
+function withLog(output: OutputToKeep, log: string): OutputToKeep {
+  if (!log || (output.cut && log.length < output.text.length)) return output;
+  const text = output.succeeded ? log.slice(-OUTPUT_OF_A_SUCCESS) : log;
+  return { ...output, text, cut: text !== log || isCutLog(log) };
+}
 
 /** Carries out what `decideNode` says, in the order that makes a crash between any two steps harmless. */
 export class NodeJobs {
@@ -178,16 +185,11 @@ export class NodeJobs {
 
   private async keepOutput({ node, desired }: NodeInput, output: OutputToKeep): Promise<void> {
     const { view, statusStore } = this.context;
-    const { pod, readLog, succeeded } = output;
+    const { pod, readLog } = output;
     if (this.outputsKept.has(pod)) return;
     // The log is fuller than the verdict's tail, but takes a kubelet that the API server can reach.
     const log = readLog && (await view.api.taskLog(node.name, pod.name, pod.outputContainer).catch(() => ''));
-    const text = log || output.text;
-    statusStore.keepOutput(
-      node,
-      { ...output, text: succeeded ? text.slice(-OUTPUT_OF_A_SUCCESS) : text },
-      desired,
-    );
+    statusStore.keepOutput(node, withLog(output, log || ''), desired);
     await statusStore.flush();
     this.outputsKept.add(pod);
   }

@@ -156,11 +156,11 @@ export class StatusStore {
 
   /** `output.text` is kept as it is, and the end of it goes into the node's result. */
   keepOutput(node: Node, output: OutputToKeep, desired: DesiredState): void {
-    const { key, commit, pod, succeeded, text } = output;
+    const { key, commit, pod, succeeded, text, cut } = output;
     const now = this.clock.now();
     this.changes.outputs.push([
       node.name,
-      { key, commit, pod: pod.name, live: false, succeeded, time: now, text },
+      { key, commit, pod: pod.name, live: false, succeeded, time: now, text, cut },
     ]);
     this.changes.results.push(...resultsOfOutput({ desired, node, now }, output));
   }

@@ -40,10 +40,13 @@ export const nodeTask: Kind<NodeTaskSpec, ObservedTask> = {
     unmetExpectation,
     reportedTasks: ['script', 'check'],
     irreversible: true,
+    isSameWork: hasSameContent,
   },
   verify: {
     hasChecks: ({ check, expect }) => (check ?? expect) !== undefined,
     problemOnNode: unmetField,
+    afterCheck: ({ change, observed }, passed) =>
+      hasWork(change.spec) ? observed : { ...observed, failing: !passed || undefined },
     task: ({ change: { spec } }) => (spec.check === undefined ? undefined : checkTask(spec.check)),
   },
   state: { schema: ObservedTask, afterChange },

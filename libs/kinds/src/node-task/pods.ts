@@ -1,10 +1,15 @@
 import memoize from 'memoize';
 import QuickLRU from 'quick-lru';
 import type { Task } from '#core';
-import { OUTPUT_CONTAINER_ANNOTATION, type PodExtras, type ScriptInput, type ScriptProbeInput } from '#model';
+import {
+  OUTPUT_CONTAINER_ANNOTATION,
+  type PodExtras,
+  type ScriptInput,
+  type ScriptProbeInput,
+  USER_CONTAINER,
+} from '#model';
 import type { Container, NodeTaskSpec } from './spec.js';
 
-const CONTAINER = 'task';
 const FILES_VOLUME = 'files';
 
 /** Every decision about every node asks for the same few. */
@@ -38,11 +43,11 @@ function containerPod(container: Container, node: string): PodExtras {
   // Drover never sees this container's output on its way to the log, so it could not mask a Secret there.
   const showsOutput = !env.some(({ valueFrom }) => valueFrom?.secretKeyRef);
   return {
-    annotations: { ...annotations, ...(showsOutput && { [OUTPUT_CONTAINER_ANNOTATION]: CONTAINER }) },
+    annotations: { ...annotations, ...(showsOutput && { [OUTPUT_CONTAINER_ANNOTATION]: USER_CONTAINER }) },
     volumes,
     initContainers: [
       {
-        name: CONTAINER,
+        name: USER_CONTAINER,
         image,
         // What the probe pulled is what runs, even if the registry is out of reach once the node is drained.
         imagePullPolicy: 'IfNotPresent',

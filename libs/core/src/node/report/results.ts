@@ -17,14 +17,14 @@ import { departure } from './deleted-nodes.js';
 /* What `drover report` shows. A node's report says only where it stands now, so each step is added to a lasting result. */
 
 /** Results are kept for every node and commit, for over a year. `task-logs` has more of the output, for less long. */
-export const RESULT_OUTPUT_LIMIT = 500;
+const RESULT_OUTPUT_LIMIT = 500;
 
 type Changes = Partial<StoredResult>;
 
 /** The node that the results are about, and when. */
 export interface ResultContext {
   desired: DesiredState;
-  node: { name: string; uid: string };
+  node: { name: string; uid: string; createdAt?: number };
   now: number;
 }
 
@@ -38,7 +38,9 @@ function update(
 ): ResultUpdate[] {
   // Such a deletion does nothing to a node that would be worth reporting.
   if (!revision || takesEffectAtOnce(revision)) return [];
-  const { key, commit, at, author } = revision;
+  const { key, commit, at, author, oneOff } = revision;
+  // A run is for the nodes that were there.
+  if (oneOff && (node.createdAt ?? 0) > at) return [];
   const { name, uid, labels } = desired.cluster;
   const group = { v: 1 as const, key, commit, at, author, cluster: { name, uid, labels } };
   return [{ group, node: `${node.name}/${node.uid}`, now, changes }];
@@ -50,7 +52,9 @@ function shownIn({ phase, reason, message, touched, exempt, check, unselected }:
   if (phase === 'Pending' || isActivePhase(phase))
     return { phase: phase === 'Pending' ? phase : 'Working', reason: undefined, message: undefined, ...ran };
   const why = phase === 'Done' && unselected ? 'Undone' : reason;
-  return { phase, reason: why, message: message?.slice(0, MESSAGE_LIMIT), exempt, check, ...ran };
+  // A check that could not be run must not hide the last one that gave an answer.
+  const answered = check?.result !== 'unknown' && { check };
+  return { phase, reason: why, message: message?.slice(0, MESSAGE_LIMIT), exempt, ...answered, ...ran };
 }
 
 /** A change can end and be replaced in one write, and then only its transition says how it ended. */
@@ -59,9 +63,10 @@ function shownBy(
   revision: Revision,
 ): Changes | undefined {
   if (from === to) return isQueued(revision.kind) ? undefined : { ran: true, time };
-  if (isActivePhase(to)) return undefined;
+  const isOnlyForgotten = reason === 'Undone' && revision.kind.work?.irreversible === true;
+  if (isActivePhase(to) || (isOnlyForgotten && !(isActivePhase(from) && touched))) return undefined;
   const why =
-    to === 'Pending'
+    to === 'Pending' || isOnlyForgotten
       ? { reason: undefined, message: undefined }
       : { reason, message: message?.slice(0, MESSAGE_LIMIT) };
   return { phase: to, time, ...why, ...(touched && { ran: true }), ...(rebooted && { rebooted }) };
@@ -81,7 +86,12 @@ export function resultsBetween(
   transitions: readonly Transition[],
 ): ResultUpdate[] {
   const { desired, now } = context;
-  const last = new Map(before.map((status) => [status.commit, status]));
+  // Where work cannot be undone, a node that leaves the selector keeps what it got, and so keeps its result.
+  const counts = (status: ChangeStatus) =>
+    !status.unselected ||
+    isActivePhase(status.phase) ||
+    !revisionIn(desired, status)?.kind.work?.irreversible;
+  const last = new Map(before.filter(counts).map((status) => [status.commit, status]));
   const written = transitions.flatMap((transition) => {
     const revision = revisionIn(desired, transition);
     const changes = revision?.at === transition.at && shownBy(transition, revision);
@@ -89,7 +99,7 @@ export function resultsBetween(
   });
   const isWritten = (commit: number) => written.some(({ group }) => group.commit === commit);
 
-  const changed = after.flatMap((status) => {
+  const changed = after.filter(counts).flatMap((status) => {
     const previous = last.get(status.commit);
     last.delete(status.commit);
     // Where a transition and the status differ, as on a node that inherits a failure, the status is what users see.
@@ -101,7 +111,8 @@ export function resultsBetween(
   });
   const dropped = [...last.values()].flatMap(({ key, commit, phase }) => {
     const { revision } = desired.resources.get(key)?.current ?? {};
-    const wasWaiting = phase === 'Pending' && revision?.commit === commit && !isWritten(commit);
+    const lastPhase = written.findLast(({ group }) => group.commit === commit)?.changes?.phase ?? phase;
+    const wasWaiting = (lastPhase === 'Pending' || isActivePhase(lastPhase)) && revision?.commit === commit;
     return wasWaiting ? update(context, revision, { time: now, ...UNSELECTED }) : [];
   });
   return [...written, ...changed, ...dropped];
@@ -113,7 +124,7 @@ export function resultsOfDeparture(context: ResultContext, last: NodeReport): Re
   const deleted = last.standings.flatMap((status) => {
     const revision = revisionIn(desired, status);
     // Where nodes come and go all day, the labels that each was given on the way would fill the store.
-    const isWorthKeeping = status.member || revision?.kind.work !== undefined;
+    const isWorthKeeping = status.member || (revision?.kind.work !== undefined && !revision.oneOff);
     return update(context, revision, isWorthKeeping ? { deletedAt: now } : undefined);
   });
   const { standings } = departure(last);
@@ -127,6 +138,6 @@ export function resultsOfOutput(context: ResultContext, output: TaskOutput): Res
   const text = output.text.slice(-RESULT_OUTPUT_LIMIT);
   return update(context, revisionIn(context.desired, output), {
     ...output.result,
-    ...(text && { output: text }),
+    ...(text && { output: text, outputCut: output.cut || text !== output.text || undefined }),
   });
 }

@@ -80,7 +80,9 @@ export class ResourceState {
 
   /** Whether a commit has anything to say to the node, even if only to undo an earlier one. */
   isAffectedBy(revision: Revision): boolean {
-    return this.selectedBy(revision) || (this.started && (this.record?.at ?? Infinity) <= revision.at);
+    if (this.selectedBy(revision)) return true;
+    const hasEarlier = this.started && (this.record?.at ?? Infinity) <= revision.at;
+    return hasEarlier && !this.selection.isPassedOverBy(revision);
   }
 
   /** Whether the rollout of a commit was aborted or replaced before it finished. */

@@ -48,11 +48,21 @@ export class Selection {
     return revision.action !== 'delete' && this.selectedBy(revision);
   }
 
+  /** Whether only its fields keep the node from a commit's host work. It then keeps what it has, and nothing is undone. */
+  isPassedOverBy(revision: Revision): boolean {
+    if (!this.desired.kind.work || revision.action === 'delete' || !this.reaches(revision)) return false;
+    return !this.selectedBy(revision) && selectsLabelsAndName(revision.spec.nodes, this.input.node);
+  }
+
+  private reaches({ commit }: Revision): boolean {
+    return !this.input.desired.cluster.leaving && this.desired.reaching.includes(commit);
+  }
+
   private evaluate(revision: Revision): boolean {
     const { input, stored, desired } = this;
     const { node, now } = input;
     const { nodes } = revision.spec;
-    if (input.desired.cluster.leaving || !desired.reaching.includes(revision.commit)) return false;
+    if (!this.reaches(revision)) return false;
     if (desired.kind.work && this.hasStarted(revision)) return selectsLabelsAndName(nodes, node);
     if (!desired.kind.metadata) return selectsNode(nodes, node, now);
     return (
@@ -65,11 +75,13 @@ export class Selection {
    * Host work may change the very kernel or version that it selects by, so fields choose only who starts. A node that an
    * earlier commit left half changed counts as started too, so that the corrected commit reaches it.
    */
-  private hasStarted({ at }: Revision): boolean {
+  private hasStarted({ at, spec }: Revision): boolean {
     const record = own(this.stored.records, this.desired.key);
     if (!record || record.at > at) return false;
     if (record.at === at) return record.touched || record.phase !== 'Pending';
-    return record.touched && record.phase !== 'Done';
+    if (record.phase !== 'Done') return record.touched;
+    const finished = this.desired.revisions.findLast((each) => each.at === record.at);
+    return finished !== undefined && this.desired.kind.work?.isSameWork?.(finished.spec, spec) === true;
   }
 
   /** When the node's age may next change one of the answers that were given so far. */

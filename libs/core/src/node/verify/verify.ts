@@ -26,9 +26,15 @@ function end(resource: ResourceState, result: Check['result'], why?: string): Ne
     reason: result === 'passed' ? 'Verified' : 'VerifyFailed',
     message: why?.slice(0, MESSAGE_LIMIT),
   } as const;
-  return resource
+  const { revision } = resource.desired.current;
+  const { verify: checks } = resource.kind;
+  const informed =
+    checks?.afterCheck && result !== 'unknown'
+      ? resource.withObserved(revision, checks.afterCheck(resource.context(revision), result === 'passed'))
+      : resource;
+  return informed
     .withCheck(result)
-    .withTransition(resource.desired.current.revision, 'Done', 'Done', details)
+    .withTransition(revision, 'Done', 'Done', details)
     .next.with({ verification: undefined });
 }
 

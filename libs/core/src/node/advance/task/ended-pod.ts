@@ -1,11 +1,11 @@
-import { conditionOf, failureOf, type Intent, type TaskPod } from '#model';
+import { conditionOf, type Intent, type TaskPod } from '#model';
 import { PROBE_STEP } from '../../../preflight/probe.js';
 import type { RunningTask } from '../../state/active-change.js';
 import { startedAttempts } from '../../state/intent.js';
 import type { RunningChange } from '../running-change.js';
 import { exitCodeOf, outputOf } from './output.js';
 import { verdictOf } from './pod.js';
-import { type Failed, failed, type TaskStatus } from './task-status.js';
+import { type Failed, failed, final, type TaskStatus } from './task-status.js';
 
 /* What follows when a task's pod has ended: the task has succeeded, has failed, or gets another pod. */
 
@@ -59,8 +59,9 @@ export function failureInPod({ revision }: RunningChange, intent: Intent, pod: T
   const verdict = verdictOf(pod);
   const message =
     verdict?.message ?? `The ${intent.task} task exited with code ${pod.ended?.exitCode ?? 'unknown'}.`;
+  const status = failed(verdict?.reason ?? 'TaskFailed', message);
   return {
-    ...failed(verdict?.reason ?? 'TaskFailed', message),
+    ...(verdict?.retryable === false ? final(status) : status),
     exitCode: exitCodeOf(pod),
     output: outputOf(revision, intent.task, pod),
   };
@@ -69,6 +70,17 @@ export function failureInPod({ revision }: RunningChange, intent: Intent, pod: T
 function retried({ now, policy }: RunningChange, intent: Intent, lastEnd?: string): Intent {
   const again = nextAttempt(intent, now, lastEnd);
   return { ...again, startBy: again.notBefore + policy.timeouts.start };
+}
+
+/** For a task that is not safe to repeat, and may have done some or all of its work. */
+export function cutShort(
+  { revision }: RunningChange,
+  intent: Intent,
+  pod: TaskPod | undefined,
+  why: string,
+): Failed {
+  const message = `The ${intent.task} task was cut short (${why}), and is not run again unasked.`;
+  return { ...final(failed('TaskFailed', message)), output: pod && outputOf(revision, intent.task, pod) };
 }
 
 /** The pod has run and ended, or has been deleted. */
@@ -86,11 +98,7 @@ export function afterEndedPod(change: RunningChange, intent: Intent, pod: TaskPo
   // A signal, or a runtime that lost the container, says nothing of the work. The host's receipts make a repeat safe.
   if (!pod || (!verdict && (exitCode === undefined || exitCode >= 128))) {
     const lastEnd = pod?.ended?.reason ?? 'its pod was deleted';
-    if (intent.atMostOnce) {
-      const message = `The ${intent.task} task was cut short (${lastEnd}), and is not run again unasked.`;
-      const failure = { ...failureOf('TaskFailed', message), retryable: false };
-      return { is: 'failed', failure, output: pod && outputOf(change.revision, intent.task, pod) };
-    }
+    if (intent.atMostOnce) return cutShort(change, intent, pod, lastEnd);
     if (started < ATTEMPTS_WITHOUT_VERDICT)
       return { is: 'toBeRetried', intent: retried(change, intent, lastEnd) };
     return failed(

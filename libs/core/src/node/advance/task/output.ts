@@ -7,8 +7,9 @@ import { verdictOf } from './pod.js';
 export function exitCodeOf(pod: TaskPod): number | undefined {
   const verdict = verdictOf(pod);
   if (verdict) return verdict.ok ? 0 : verdict.exitCode;
-  const { exitCode } = pod.ended ?? {};
-  return exitCode !== undefined && exitCode < 128 ? exitCode : undefined;
+  // Any other code is that of a runner which has crashed, or of a container that a signal has ended.
+  const { exitCode = Infinity, userExitCode } = pod.ended ?? {};
+  return exitCode === 0 || (exitCode === userExitCode && exitCode < 128) ? exitCode : undefined;
 }
 
 /** What to keep of a pod's output. Nothing, if it has succeeded in silence and is not part of the node's result. */
@@ -24,9 +25,9 @@ export function outputOf(
   const text = verdict ? (verdict.output ?? verdict.message ?? '') : (pod.ended?.message ?? '');
   if (succeeded && !text && !isReported) return undefined;
 
+  const cut = verdict?.outputCut === true;
   // A log costs a request for each node, so a success gets one only for the user's own output that the verdict lacks.
-  const readLog =
-    !succeeded || pod.outputContainer !== undefined || (isReported && verdict?.outputCut === true);
+  const readLog = pod.outputContainer !== undefined || (isReported && verdict ? cut : !succeeded);
   const result = isReported ? { exitCode: oneOff ? exitCode : undefined } : undefined;
-  return { key, commit, pod, succeeded, text, readLog, result };
+  return { key, commit, pod, succeeded, text, cut, readLog, result };
 }

@@ -3,10 +3,10 @@ import { earliest, ifAhead } from '../../effects.js';
 import type { RunningTask } from '../../state/active-change.js';
 import { hasRebooted, startedAttempts } from '../../state/intent.js';
 import type { RunningChange } from '../running-change.js';
-import { afterEndedPod, afterRejectedPod, failureInPod, mustStartBy } from './ended-pod.js';
+import { afterEndedPod, afterRejectedPod, cutShort, failureInPod, mustStartBy } from './ended-pod.js';
 import { outputOf } from './output.js';
 import { podOf, verdictOf, waitsForNode } from './pod.js';
-import { type Failed, failed, type TaskStatus } from './task-status.js';
+import { type Failed, failed, final, type TaskStatus } from './task-status.js';
 
 const PULL_ERRORS = new Set(['ErrImagePull', 'ImagePullBackOff', 'InvalidImageName', 'ErrImageNeverPull']);
 const STARTING = new Set(['ContainerCreating', 'PodInitializing']);
@@ -70,13 +70,20 @@ function taskTimeout({ next, active }: RunningChange, { intent, shownAs }: Runni
 
 function statusOfWork(change: RunningChange, phase: RunningTask): TaskStatus {
   const { pod, deleted } = podOf(change.next.input, phase.intent);
+  // The user's container has run, and it is the runner after it that could not start.
+  if (pod?.ended?.neverStarted && pod.ended.userExitCode !== undefined)
+    return cutShort(change, phase.intent, pod, pod.ended.reason);
   if (pod?.ended?.neverStarted) return afterRejectedPod(change, phase, pod.ended);
   if (deleted || pod?.ended) return afterEndedPod(change, phase.intent, pod);
 
   const notRunning = beforePodRuns(change, phase);
   if (notRunning) return notRunning;
   if (change.now < phase.deadline) return { is: 'running' };
-  return { ...taskTimeout(change, phase), output: pod && outputOf(change.revision, phase.intent.task, pod) };
+  const timeout = taskTimeout(change, phase);
+  return {
+    ...(phase.intent.atMostOnce ? final(timeout) : timeout),
+    output: pod && outputOf(change.revision, phase.intent.task, pod),
+  };
 }
 
 /** Evidence that the task has ended is looked at before any deadline, since Drover may have been away. */

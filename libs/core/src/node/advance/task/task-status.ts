@@ -26,3 +26,9 @@ export const failed = (...why: Parameters<typeof failureOf>): Failed => ({
   is: 'failed',
   failure: failureOf(...why),
 });
+
+/** The same failure, which Drover does not retry by itself even on a new node. */
+export const final = (status: Failed): Failed => ({
+  ...status,
+  failure: { ...status.failure, retryable: false },
+});
