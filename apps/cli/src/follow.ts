@@ -1,5 +1,4 @@
 import type { Command } from 'commander';
-import logUpdate from 'log-update';
 import { type ApplyResult, DroverError, Duration, type RolloutPhase, type RolloutStatus } from '#model';
 import { type ClientOptions, parsedBy } from './arguments.js';
 import type { Client } from './client.js';
@@ -42,19 +41,21 @@ export const waitable = (command: Command): Command =>
     });
 
 /** Redraws in a terminal, and elsewhere prints a line for each change. Data formats print only the outcome. */
-function progressView(format: Format) {
+async function progressView(format: Format) {
   const said = new Map<number, string>();
   const live = format === 'table' && process.stdout.isTTY;
+  // Loaded late, so that other commands start faster.
+  const logUpdate = live ? (await import('log-update')).default : undefined;
   return {
     update(statuses: RolloutStatus[]): void {
-      if (live) logUpdate(plain(statuses.map(rolloutView).join('\n\n')));
+      logUpdate?.(plain(statuses.map(rolloutView).join('\n\n')));
       for (const status of format === 'table' && !live ? statuses : []) {
         const line = rolloutLine(status);
         if (said.get(status.commit) !== line) say(line);
         said.set(status.commit, line);
       }
     },
-    end: () => live && logUpdate.clear(),
+    end: () => logUpdate?.clear(),
   };
 }
 
@@ -64,7 +65,7 @@ export async function follow(
   rollouts: Followed[],
   { output, timeout }: Pick<WaitOptions, 'output' | 'timeout'>,
 ): Promise<number> {
-  const view = progressView(output);
+  const view = await progressView(output);
   // If the output is closed meanwhile, the command ends there, and must not pass for a complete rollout.
   process.exitCode = 1;
   let statuses: RolloutStatus[] = [];

@@ -10,6 +10,8 @@ export interface Followed {
 }
 
 const POLL = 250;
+/** A single rollout is asked after more often at first, since it may end within seconds. Many would meet the rate limit. */
+const QUICK = { poll: 100, within: 10_000 };
 /** A server that is restarting or being replaced is waited for this long. */
 const PATIENCE = 60_000;
 /** How far past the timeout an answer is waited for. */
@@ -27,10 +29,12 @@ export async function* pollStatus(
       query: { commit },
       timeout: Math.max(deadline - Date.now(), LAST_ANSWER),
     });
-  for (let answeredAt = Date.now(); ; await sleep(POLL)) {
+  const quickUntil = rollouts.length === 1 ? Date.now() + QUICK.within : 0;
+  for (let answeredAt = Date.now(); ; await sleep(Date.now() < quickUntil ? QUICK.poll : POLL)) {
     const statuses = await Promise.all(rollouts.map(statusOf)).catch((error: unknown) => {
       const isAway = error instanceof DroverError && error.code === 'unavailable';
       if (!isAway || Date.now() - answeredAt > PATIENCE) throw error;
+      return undefined;
     });
     if (statuses) {
       answeredAt = Date.now();

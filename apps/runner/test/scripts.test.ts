@@ -55,7 +55,8 @@ test('a script that a reboot cut short is not run again, since it may be the cau
 });
 
 test('a check runs each time, and leaves no receipt', async () => {
-  for (const _round of [1, 2]) await host.perform(request('script-check', COUNT, 'same'));
+  await host.perform(request('script-check', COUNT, 'same'));
+  await host.perform(request('script-check', COUNT, 'same'));
   expect(host.calls).toEqual(['ran', 'ran']);
   expect(readdirSync(host.root)).not.toContain('var');
 });

@@ -93,7 +93,10 @@ async function taskLogs(node: string, options: ClientOptions & { resource?: stri
     options.resource && resourceIn(options.resource).join('/'),
   ];
   const logs = await (await Client.connect(options.dataDir)).get<TaskLogs>(path, { resource });
-  if (options.output !== 'table') return show(options.output, logs, String);
+  if (options.output !== 'table') {
+    show(options.output, logs, String);
+    return;
+  }
   for (const output of resource ? [...logs.earlier, logs] : [logs]) {
     // Standard output is the tasks' own text, and nothing else.
     complain(taskHeading(output));
