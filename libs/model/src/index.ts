@@ -15,6 +15,7 @@ export * from './node-fields.js';
 export * from './node-state.js';
 export * from './inventory.js';
 export * from './node.js';
+export * from './node-api.js';
 export * from './observation.js';
 export * from './operations.js';
 export * from './package-task.js';

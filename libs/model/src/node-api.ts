@@ -1,0 +1,73 @@
+import { z } from 'zod';
+import { PageQuery } from './api.js';
+import { fields, Key } from './fields.js';
+import { InventoryState } from './inventory.js';
+import { NODE_FIELDS } from './node-fields.js';
+import { NodePhase } from './node-state.js';
+import { ChangeStatus, JournalEntry } from './report.js';
+
+/* What the routes about nodes take and give. */
+
+export const NodeStatus = z.object({
+  cluster: z.string(),
+  name: z.string(),
+  ready: z.boolean(),
+  cordoned: z.boolean(),
+  isNew: z.boolean(),
+  gone: z.boolean(),
+  labels: z.record(z.string(), z.string()),
+  info: z
+    .partialRecord(z.enum(NODE_FIELDS), z.string())
+    .describe('The fields that `matchFields` takes. One that the node does not report is absent.'),
+  createdAt: z.int().optional(),
+  changes: z.array(ChangeStatus),
+  warnings: z.array(z.string()),
+});
+export type NodeStatus = z.infer<typeof NodeStatus>;
+
+export const NodeExplanation = NodeStatus.extend({
+  summary: z.string().describe('One sentence on what the node is doing, or why it waits.'),
+  journal: z.array(JournalEntry),
+});
+export type NodeExplanation = z.infer<typeof NodeExplanation>;
+
+export const TaskOutput = z.object({
+  key: z.string().optional().describe('The KIND/NAME whose task it is.'),
+  commit: z.int().optional(),
+  pod: z.string(),
+  /** Whether this is the log of a pod that is still there, or what was kept of one that has ended. */
+  live: z.boolean(),
+  succeeded: z.boolean().optional(),
+  cut: z.boolean().optional().describe('The task printed more than this.'),
+  time: z.int(),
+  text: z.string(),
+});
+export type TaskOutput = z.infer<typeof TaskOutput>;
+
+export const TaskLogs = TaskOutput.extend({
+  earlier: z
+    .array(TaskOutput)
+    .describe('What is kept of the tasks of the same commit before it, oldest first.'),
+});
+export type TaskLogs = z.infer<typeof TaskLogs>;
+
+const SelectorText = z.string().max(4096).optional();
+
+export const NodeFilter = fields({
+  cluster: z.string().optional(),
+  clusters: SelectorText.describe('A label selector for clusters, or `all`.'),
+  labelSelector: SelectorText.describe('As kubectl takes it: `pool=work,!gpu`.'),
+  fieldSelector: SelectorText.describe('Such as `kernelVersion<6.8,age>30d`.'),
+  state: InventoryState.optional(),
+  resource: z.string().optional().describe('Only nodes that this KIND/NAME concerns.'),
+  phase: NodePhase.optional().describe('Only nodes with a change in this phase.'),
+});
+export type NodeFilter = z.infer<typeof NodeFilter>;
+
+export const NodeQuery = PageQuery.extend(NodeFilter.shape);
+export type NodeQuery = z.infer<typeof NodeQuery>;
+
+export const NodeGroupQuery = NodeFilter.extend({
+  by: Key.describe('A field, such as `kernelVersion`, or else the key of a label.'),
+});
+export type NodeGroupQuery = z.infer<typeof NodeGroupQuery>;
