@@ -1,4 +1,4 @@
-import { type Node, type NodeSelector, selectsNode } from '#model';
+import { type Node, type NodeSelector, selectsLabelsAndName, selectsNode } from '#model';
 import type { Annotation } from './annotation.js';
 import type { Limits, RolloutLimits } from './history.js';
 import type { Rule, Version } from './replay.js';
