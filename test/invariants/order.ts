@@ -1,6 +1,6 @@
 import { type Node, type NodeSelector, selectsLabelsAndName, selectsNode } from '#model';
 import type { Annotation } from './annotation.js';
-import type { Limits, RolloutLimits } from './history.js';
+import type { InLine, Limits, RolloutLimits } from './history.js';
 import type { Rule, Version } from './replay.js';
 
 const IGNORED = /\/ignore$/;
@@ -33,7 +33,12 @@ function placeOf(commit: number, limits: RolloutLimits, { node, state }: Version
   const isBehindIt = (at: number) =>
     at <= (state.undone?.[key] ?? 0) ||
     (started !== undefined && (at < started.at || (at === started.at && started.phase === 'Done')));
-  return inLine?.replaces.find(({ at, nodes }) => !isBehindIt(at) && selects(nodes, node))?.commit ?? commit;
+  // Fields choose only who starts host work.
+  const isMeant = ({ at, nodes }: InLine['replaces'][number]) =>
+    at === started?.at && !key.startsWith('NodePatch/')
+      ? selectsLabelsAndName(nodes, node)
+      : selects(nodes, node);
+  return inLine?.replaces.find((each) => !isBehindIt(each.at) && isMeant(each))?.commit ?? commit;
 }
 
 /** The commits that come before this one on the node, if it came to the node in its waves and not by catching up. */
