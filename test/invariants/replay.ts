@@ -24,6 +24,13 @@ export interface Write {
 }
 
 const NEW_FOR = 15 * 60_000;
+/** A Node that goes down this soon after it was made looks like one that has never been Ready. Its times are in whole seconds. */
+const JUST_MADE = 3000;
+
+function firstReadyAt(before: Tracked | undefined, node: Node, time: number): number | undefined {
+  if (ready(node)) return before?.firstReadyAt ?? time;
+  return time - node.createdAt < JUST_MADE ? undefined : before?.firstReadyAt;
+}
 
 /** A cluster at one point of its history. */
 export class Replay {
@@ -84,7 +91,7 @@ export class Replay {
       node,
       state: state ?? { seq: 0 },
       readable: state !== undefined,
-      firstReadyAt: before?.firstReadyAt ?? (ready(node) ? time : undefined),
+      firstReadyAt: firstReadyAt(before, node, time),
       outSince: node.unschedulable || !ready(node) ? (before?.outSince ?? time) : undefined,
       deletedAt: event.type === 'node-deleted' ? time : undefined,
     };
