@@ -30,7 +30,7 @@ export async function* pollStatus(
       timeout: Math.max(deadline - Date.now(), LAST_ANSWER),
     });
   const quickUntil = rollouts.length === 1 ? Date.now() + QUICK.within : 0;
-  for (let answeredAt = Date.now(); ; await sleep(Date.now() < quickUntil ? QUICK.poll : POLL)) {
+  for (let answeredAt = Date.now(); ;) {
     const statuses = await Promise.all(rollouts.map(statusOf)).catch((error: unknown) => {
       const isAway = error instanceof DroverError && error.code === 'unavailable';
       if (!isAway || Date.now() - answeredAt > PATIENCE) throw error;
@@ -41,5 +41,6 @@ export async function* pollStatus(
       yield statuses;
     }
     if (Date.now() >= deadline) return;
+    await sleep(Date.now() < quickUntil ? QUICK.poll : POLL);
   }
 }
