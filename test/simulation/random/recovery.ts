@@ -9,6 +9,7 @@ import type { World } from '../world/world.js';
 import { HEALED, kindsUnderTest } from './specs.js';
 
 const ROUNDS = 30;
+const LAST_ROLLOUT = { maxNodes: 3, settle: '0s' };
 
 function underTest(key: string) {
   const [kind = '', name = ''] = key.split('/');
@@ -116,21 +117,21 @@ export class Recovery {
 
   private applyLast(key: string, spec = {}): void {
     const { tested, name } = underTest(key);
-    this.world.apply(
-      manifest(key, { ...tested.last(name), rollout: { maxNodes: 3, settle: '0s' }, ...spec }),
-      { force: true },
-    );
+    this.world.apply(manifest(key, { ...tested.last(name), rollout: LAST_ROLLOUT, ...spec }), {
+      force: true,
+    });
   }
 
-  /** Work that a lost store began is left alone until its resource is applied again. */
+  /** Work that a lost store began is left alone until its resource is applied again, as docs/guarantees.md says to. */
   private reapplyLost(): void {
     const { world } = this;
+    const waves = [{ name: 'all', clusters: 'all', maxClusters: '100%' }];
     for (const path of world.hosts()) {
       const { key, at } = readState(world.host(path).node)?.active ?? {};
       if (!key) continue;
       const known = [...world.drover.fleet.state.commits.values()].some((commit) => commit.at === at);
       if (!known || world.standing(path, key)?.reason === 'UnknownRecord')
-        this.applyLast(key, { priority: 0 });
+        this.applyLast(key, { priority: 0, rollout: { ...LAST_ROLLOUT, waves } });
     }
   }
 
