@@ -22,9 +22,21 @@ function owes(node: Node, { records }: Annotation, { key, at, inLine }: RolloutL
   return eligible && selects(inLine.nodes, node);
 }
 
+/** A resource's selector does not see the labels that only the resource itself has set. */
+function withoutLabelsOf(key: string, { node, state }: Version): Node {
+  const labels = new Map<string, string | undefined>(Object.entries(node.labels));
+  for (const [id, { by, was }] of Object.entries(state.claims ?? {}))
+    if (id.startsWith('label:') && by.join() === key) labels.set(id.slice('label:'.length), was);
+  const left = [...labels].flatMap(([label, value]) =>
+    value === undefined ? [] : [[label, value] as const],
+  );
+  return { ...node, labels: Object.fromEntries(left) };
+}
+
 /** A commit has the place of the oldest of its resource that selects the node, and that the node has not finished. */
-function placeOf(commit: number, limits: RolloutLimits, { node, state }: Version): number {
+function placeOf(commit: number, limits: RolloutLimits, version: Version): number {
   const { key, inLine } = limits;
+  const [node, { state }] = [withoutLabelsOf(key, version), version];
   const record = state.records?.[key];
   // Its order was judged when it began. The record no longer says whose place it took then.
   if (record?.at === limits.at && record.phase === 'Pending' && record.touched) return 0;
