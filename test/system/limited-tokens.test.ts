@@ -73,6 +73,8 @@ beforeAll(async () => {
     await drover.apply(nodePatch('ours', { clusters: DEV, priority: 0, labels: { ours: version } }));
     await drover.until('NodePatch/ours', 'Complete');
   }
+  // This leaves output for task-logs to give.
+  expect((await drover.cli('run --clusters env=dev --nodes all -- echo ours')).code).toBe(0);
   token = (
     await drover.call<IssuedToken>('POST', '/v1/tokens', { name: 'team', role: 'admin', clusters: DEV })
   ).token;
@@ -190,15 +192,18 @@ test('no route tells a limited token a name from another cluster, or lets it cha
         mode: 'orphan',
         owner: OWNER,
         prune: 'true',
+        by: 'name',
       };
       const query = (route.parameters ?? []).filter(
-        (each) => each.in === 'query' && each.name in values && (withQuery || each.name === 'mode'),
+        (each) =>
+          each.in === 'query' && each.name in values && (withQuery || ['mode', 'by'].includes(each.name)),
       );
       const path = route.path.replace(/\{(\w+)\}/g, (_all, part: string) => values[part] ?? 'unknown');
       const search = new URLSearchParams(
         query.map((each): [string, string] => [each.name, values[each.name] ?? '']),
       );
-      const sent = /commits|plans/.test(path) ? applied : body;
+      const run = { clusters: withQuery ? 'all' : DEV, nodes: 'all', command: ['echo', THEIRS] };
+      const sent = /commits|plans/.test(path) ? applied : path === '/v1/runs' ? run : body;
       const reply = await drover.request(
         route.method,
         `${path}?${search.toString()}`,
@@ -222,7 +227,7 @@ test('no route tells a limited token a name from another cluster, or lets it cha
   const limited = routes.filter((route) => JSON.stringify(route['x-access']).includes('"limited":true'));
   expect(
     limited.map(({ method, path }) => `${method} ${path}`).filter((route) => !answered.has(route)),
-  ).toEqual(['POST /v1/clusters', 'GET /v1/clusters/{cluster}/nodes/{node}/task-logs']);
+  ).toEqual(['POST /v1/clusters']);
   expect(await otherCluster()).toEqual(before);
   const { history } = stack.clusters['secret-eu'];
   expect(JSON.stringify(await history.nodes())).not.toContain(THEIRS);
