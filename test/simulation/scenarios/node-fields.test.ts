@@ -2,7 +2,7 @@ import { expect, test } from '@jest/globals';
 import { millis } from '#model';
 import { PACKAGE_LOG } from '../../../libs/sandbox/src/nodes/packages.js';
 import type { Host } from '../world/host.js';
-import { fleetOf, manifest, rebooted } from './stage.js';
+import { fleetOf, manifest, peak, rebooted } from './stage.js';
 
 const where = (key: string, operator: string, value: string) => ({
   matchFields: [{ key, operator, values: [value] }],
@@ -67,6 +67,16 @@ test('a NodePatch follows the fields as it follows labels', async () => {
   world.host('eu/n2').upgrade({ kernelVersion: '5.15.0' });
   await world.settle();
   expect(world.hosts(isLabelled)).toEqual(['eu/n2']);
+});
+
+test('a write tests the fields that chose the node, so a watch that is behind starts nothing', async () => {
+  const world = mixedFleet();
+  await world.run('1m');
+  world.network.lag = () => 10_000;
+  world.host('eu/n1').upgrade({ kernelVersion: '6.8.0-51' });
+  world.network.lag = () => 0;
+  world.apply(manifest('NodePatch/old', { nodes: OLD_KERNEL, labels: { old: 'true' } }));
+  expect(await peak(world, isLabelled)).toBe(0);
 });
 
 test('a node that does not report a field matches no expression on it', async () => {
