@@ -154,3 +154,9 @@ export class Client {
     return items;
   }
 }
+
+/** For `catch`, where it is no error that the server has no such thing. */
+export function unlessNotFound(error: unknown): undefined {
+  if (error instanceof Refusal && error.status === 404) return undefined;
+  throw error;
+}

@@ -30,5 +30,4 @@ export * from './selector.js';
 export * from './task.js';
 export * from './targets.js';
 export * from './plan.js';
-export { compareVersions } from './versions.js';
 export * from './time-range.js';

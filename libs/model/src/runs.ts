@@ -13,7 +13,7 @@ export const RunRequest = fields({
     .describe('The program and its arguments. No shell reads them.'),
   maxNodes: Count.default('10%').describe('Nodes at work at once, in one cluster.'),
   maxClusters: Count.default('100%').describe('Clusters at work at once.'),
-  timeout: PositiveDuration.default('10m').describe('After this, no more nodes start.'),
+  timeout: PositiveDuration.default('10m').describe('For the whole run, and for the command on each node.'),
   message: CommitMessage.optional(),
 });
 export type RunRequest = z.infer<typeof RunRequest>;

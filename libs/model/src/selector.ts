@@ -2,7 +2,13 @@ import { omit } from 'es-toolkit';
 import { z } from 'zod';
 import { DroverError } from './errors.js';
 import { fields, Key, Labels, LabelValue, own } from './fields.js';
-import { type FieldRequirement, FieldRequirements, type HasFields, matchesField } from './node-fields.js';
+import {
+  type FieldRequirement,
+  FieldRequirements,
+  type HasFields,
+  matchesField,
+  parseFieldSelector,
+} from './node-fields.js';
 
 const Requirement = fields({
   key: Key,
@@ -117,6 +123,13 @@ export function parseSelector(text: string): Selector {
     'invalid',
     `${JSON.stringify(text)} is not a label selector. Write one such as "env=prod,ring in (a,b)", or "all".`,
   );
+}
+
+/** One selector from a label selector and, if there is one, a field selector. */
+export function parseNodeSelector(labelSelector: string, fieldSelector: string | undefined): NodeSelector {
+  const labels = parseSelector(labelSelector);
+  if (fieldSelector === undefined) return labels;
+  return { ...(labels !== 'all' && labels), matchFields: parseFieldSelector(fieldSelector) };
 }
 
 /** A selector as `parseSelector` reads it. */

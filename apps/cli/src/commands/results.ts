@@ -16,7 +16,7 @@ import {
   resourceIn,
   withMessage,
 } from '../arguments.js';
-import { Client, Refusal, route } from '../client.js';
+import { Client, route, unlessNotFound } from '../client.js';
 import { PARTIAL, TIMED_OUT } from '../exit-codes.js';
 import { complain, type Format, show, showCsv, table, warn } from '../output.js';
 import { pollStatus } from '../poll.js';
@@ -47,10 +47,7 @@ async function report(resource: string, { output, commit, dataDir }: ReportOptio
   // Results outlive their rollout.
   const status = await client
     .get<RolloutStatus>(route('rollouts', kind, name), { commit })
-    .catch((error: unknown) => {
-      if (!(error instanceof Refusal && error.status === 404)) throw error;
-      return undefined;
-    });
+    .catch(unlessNotFound);
   warnOfUnreachable(status);
 }
 

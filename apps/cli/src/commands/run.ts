@@ -6,14 +6,13 @@ import {
   DroverError,
   millis,
   type NodeResult,
-  type NodeSelector,
-  parseFieldSelector,
+  parseNodeSelector,
   parseSelector,
   PositiveDuration,
   type RolloutStatus,
 } from '#model';
 import { clientCommand, type ClientOptions, parsedBy, withMessage } from '../arguments.js';
-import { Client, Refusal, route } from '../client.js';
+import { Client, route, unlessNotFound } from '../client.js';
 import { PARTIAL, STOPPED, TIMED_OUT } from '../exit-codes.js';
 import { exitCodeOf } from '../follow.js';
 import { complain, show } from '../output.js';
@@ -35,19 +34,11 @@ const INTERRUPTED = 130;
 /** A run that is over by then needs no word on what it waits for. */
 const QUIET_FOR = 3000;
 
-function nodesOf({ nodes, fieldSelector }: RunOptions): NodeSelector {
-  const labels = parseSelector(nodes);
-  if (fieldSelector === undefined) return labels;
-  return { ...(labels !== 'all' && labels), matchFields: parseFieldSelector(fieldSelector) };
-}
-
+/** It may just have ended, and then Drover has deleted it already. */
 async function stop(client: Client, { kind, name }: Followed): Promise<void> {
   await client
     .send('DELETE', route('resources', kind, name), { query: { message: 'Interrupted.' } })
-    .catch((error: unknown) => {
-      // It has just ended, and Drover has deleted it.
-      if (!(error instanceof Refusal && error.status === 404)) throw error;
-    });
+    .catch(unlessNotFound);
 }
 
 /** Waits until the run is over, and gives its last status. Ctrl-C deletes it, so that no more nodes start. */
@@ -78,7 +69,10 @@ async function run(command: string[], options: RunOptions): Promise<void> {
       'Put the whole command after "--", so that none of it is taken for an option.',
     );
   const { maxNodes, maxClusters, timeout, message } = options;
-  const selectors = { clusters: parseSelector(options.clusters), nodes: nodesOf(options) };
+  const selectors = {
+    clusters: parseSelector(options.clusters),
+    nodes: parseNodeSelector(options.nodes, options.fieldSelector),
+  };
   const client = await Client.connect(options.dataDir);
   const deadline = Date.now() + millis(timeout);
   const body = { ...selectors, command, maxNodes, maxClusters, timeout, message };

@@ -2,13 +2,12 @@ import { Injectable } from '@nestjs/common';
 import { Control, type Viewer } from '#engine';
 import {
   type InventoryNode,
-  matchesField,
   type NodeFilter,
   type NodeReport,
-  parseFieldSelector,
+  parseNodeSelector,
   parseSelector,
-  selects,
   selectsCluster,
+  selectsNode,
 } from '#model';
 import { clock, Inventory, ReportStore } from '#store';
 
@@ -23,13 +22,8 @@ export type FoundReport = [id: string, report: NodeReport];
 
 function nodeTest({ labelSelector, fieldSelector, state }: NodeFilter): Search['matchesNode'] {
   if ((labelSelector ?? fieldSelector ?? state) === undefined) return undefined;
-  const labels = parseSelector(labelSelector ?? 'all');
-  const fields = fieldSelector === undefined ? [] : parseFieldSelector(fieldSelector);
-  const now = clock.now();
-  return (node) =>
-    (state === undefined || node.states.includes(state)) &&
-    selects(labels, node.labels) &&
-    fields.every((each) => matchesField(each, node, now));
+  const [selector, now] = [parseNodeSelector(labelSelector ?? 'all', fieldSelector), clock.now()];
+  return (node) => (state === undefined || node.states.includes(state)) && selectsNode(selector, node, now);
 }
 
 function reportTest({ resource, phase }: NodeFilter): Search['matchesReport'] {
