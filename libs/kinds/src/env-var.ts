@@ -1,6 +1,5 @@
 import { z } from 'zod';
-import { fields, Name } from '#model';
-import { Text } from './text.js';
+import { fields, Name, Text } from '#model';
 
 export const FileName = z
   .string()

@@ -9,4 +9,3 @@ export { NODEWRIGHT_PREFIXES } from './package-set/adoption.js';
 export { packageFields } from './package-set/package.js';
 export * from './json-schema.js';
 export * from './crds.js';
-export { Text } from './text.js';

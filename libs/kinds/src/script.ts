@@ -1,8 +1,7 @@
 import memoize from 'memoize';
 import QuickLRU from 'quick-lru';
 import type { Task } from '#core';
-import type { ScriptInput } from '#model';
-import { Text } from './text.js';
+import { type ScriptInput, Text } from '#model';
 
 /** A script travels in one variable of its pod, in base64, and Linux holds a variable to 128 KiB. */
 const SCRIPT_BYTES = 64 * 1024;

@@ -68,12 +68,13 @@ export const Key = z
     'must be a Kubernetes key: an optional DNS prefix and "/", then 1 to 63 letters, digits, "-", "_" or "."',
   );
 
-export const LabelValue = z
-  .string('must be text; put quotes around numbers, true and false')
-  .regex(
-    new RegExp(`^(${WORD})?$`),
-    'must be up to 63 letters, digits, "-", "_" or ".", with a letter or digit at each end',
-  );
+/** A string. YAML reads an unquoted `1.0` or `true` as something else, so the error says how to mend that. */
+export const Text = z.string('must be text; put quotes around numbers, true and false');
+
+export const LabelValue = Text.regex(
+  new RegExp(`^(${WORD})?$`),
+  'must be up to 63 letters, digits, "-", "_" or ".", with a letter or digit at each end',
+);
 
 export const Labels = z.record(Key, LabelValue);
 export type Labels = z.infer<typeof Labels>;

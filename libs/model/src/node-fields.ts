@@ -2,7 +2,7 @@ import memoize from 'memoize';
 import QuickLRU from 'quick-lru';
 import { z } from 'zod';
 import { DroverError } from './errors.js';
-import { Age, fields, millis } from './fields.js';
+import { Age, fields, millis, Text } from './fields.js';
 import { compareVersions, isNamedVersion, isVersion } from './versions.js';
 
 const VERSION_FIELDS = ['kernelVersion', 'kubeletVersion', 'containerRuntimeVersion'] as const;
@@ -39,7 +39,7 @@ export const isNodeField = (key: string): key is NodeField => NODE_FIELDS.some((
 export const FieldRequirement = fields({
   key: z.enum(NODE_FIELDS),
   operator: z.enum(['In', 'NotIn', 'Lt', 'Gt']).describe('`Lt` and `Gt` are for versions and `age`.'),
-  values: z.array(z.string('must be text; put quotes around numbers').min(1).max(253)).min(1).max(1000),
+  values: z.array(Text.min(1).max(253)).min(1).max(1000),
 }).superRefine(({ key, operator, values }, context) => {
   const refuse = (message: string, ...path: (string | number)[]) =>
     context.addIssue({ code: 'custom', path, message });

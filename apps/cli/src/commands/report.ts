@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { z } from 'zod';
-import { csvHeading, csvRows, type NodeResult, resultColumns, type RolloutStatus } from '#model';
+import { csvHeading, csvRows, type NodeResult, resourceKey, resultColumns, type RolloutStatus } from '#model';
 import { clientCommand, type ClientOptions, commitNumber, parsedBy, resourceIn } from '../arguments.js';
 import { Client, route, unlessNotFound } from '../client.js';
 import { type Format, show, showCsv } from '../output.js';
@@ -15,11 +15,12 @@ interface ReportOptions extends Omit<ClientOptions, 'output'> {
 
 async function report(resource: string, { output, commit, run, ...server }: ReportOptions): Promise<void> {
   const [kind, name] = resourceIn(resource);
+  const key = resourceKey(kind, name);
   const client = await Client.connect(server);
   const items = await client.list<NodeResult>(route('rollouts', kind, name, 'results'), { commit, run });
-  const columns = resultColumns(`${kind}/${name}`);
+  const columns = resultColumns(key);
   if (output === 'csv') showCsv(csvHeading(columns), csvRows(columns, items));
-  else show(output, { items }, () => reportView(`${kind}/${name}`, items));
+  else show(output, { items }, () => reportView(key, items));
   // Results outlive their rollout.
   const status = await client
     .get<RolloutStatus>(route('rollouts', kind, name), { commit: run ? items[0]?.commit : commit })

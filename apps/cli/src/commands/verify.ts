@@ -4,6 +4,7 @@ import {
   DroverError,
   Duration,
   type NodeStatus,
+  resourceKey,
   type RolloutStatus,
   type VerificationCounts,
 } from '#model';
@@ -54,6 +55,7 @@ async function verify(
   }: ClientOptions & { commit?: number; message?: string; timeout?: string },
 ): Promise<void> {
   const [kind, name] = resourceIn(resource);
+  const key = resourceKey(kind, name);
   const client = await Client.connect(server);
   const path = route('rollouts', kind, name, 'verify');
   complain((await client.send<Acknowledgement>('POST', path, { body: { commit, message } })).message);
@@ -65,18 +67,15 @@ async function verify(
     if (!status?.verification?.waiting) break;
   const [counts, unfinished] = [status?.verification, status && status.nodes.total - status.nodes.done];
   if (!counts)
-    throw new DroverError(
-      'conflict',
-      `${kind}/${name} was changed meanwhile, or no cluster has reported on it.`,
-    );
+    throw new DroverError('conflict', `${key} was changed meanwhile, or no cluster has reported on it.`);
   const { passed, failed, unchecked, waiting } = counts;
   if (passed + failed + unchecked + waiting === 0)
-    throw new DroverError('conflict', `No node has finished ${kind}/${name}, so nothing was checked.`);
-  const nodes = failed + unchecked + waiting > 0 ? await notPassed(client, `${kind}/${name}`) : [];
+    throw new DroverError('conflict', `No node has finished ${key}, so nothing was checked.`);
+  const nodes = failed + unchecked + waiting > 0 ? await notPassed(client, key) : [];
   show(output, { ...counts, nodes }, () => verificationView(counts, nodes));
   if (unfinished)
     warn([
-      `Only nodes that are Done are checked, and that leaves out ${unfinished}. "drover status ${kind}/${name}" says why.`,
+      `Only nodes that are Done are checked, and that leaves out ${unfinished}. "drover status ${key}" says why.`,
     ]);
   if (waiting > 0) complain(`Stopped waiting after ${timeout ?? ''}. The checks go on.`);
   if (warnOfUnreachable(status) || failed + unchecked > 0) process.exitCode = PARTIAL;

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { EnvVar, Text } from '#kinds';
-import { Duration, fields, LabelSelector, Name } from '#model';
+import { EnvVar } from '#kinds';
+import { Duration, fields, LabelSelector, Name, Text } from '#model';
 import { objectOf } from '../object.js';
 import { Window } from './window.js';
 

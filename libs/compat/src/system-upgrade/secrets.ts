@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { posix } from 'node:path';
 import { z } from 'zod';
-import { Text } from '#kinds';
+import { Text } from '#model';
 import type { Plan, SecretMount } from './plan.js';
 
 const SECRETS_FOLDER = '/run/system-upgrade/secrets';

@@ -17,7 +17,8 @@ export type Context = NodeContext<ImagePoolSpec, ObservedImage>;
 
 /**
  * Whether a boot entry is of the target. For a multi-platform image bootc reports the digest of the host's platform, so
- * an entry also matches by its reference, or by one of the digests that the image's index lists.
+ * an entry also matches by its reference, or by one of the digests that the image's index lists. The runner, which
+ * shares no code with the server, has its own `hasImage`, and the two must agree.
  */
 export const hasImage = (entry: Deployment | undefined, { digest, platforms = [] }: Target): boolean =>
   entry !== undefined &&

@@ -1,7 +1,6 @@
 import { z } from 'zod';
 import type { Kind } from '#core';
-import { queuedFields, fields, IGNORE_LABEL, Key, LabelValue, Taint, taintId, unique } from '#model';
-import { Text } from '../text.js';
+import { queuedFields, fields, IGNORE_LABEL, Key, LabelValue, Taint, taintId, Text, unique } from '#model';
 
 /** A patch that set Drover's own keys could erase its records, or hide a node from the very patch that set them. */
 const UserKey = Key.refine(

@@ -1,8 +1,7 @@
 import { z } from 'zod';
-import { checkScheduleFields, FieldRequirements, fields, queuedFields, scheduleFields } from '#model';
+import { checkScheduleFields, FieldRequirements, fields, queuedFields, scheduleFields, Text } from '#model';
 import { EnvVar } from '../env-var.js';
 import { Script } from '../script.js';
-import { Text } from '../text.js';
 
 /** A container's files travel in its pod's annotations, which Kubernetes holds to 256 KiB in all. */
 const FILE_BYTES = 128 * 1024;

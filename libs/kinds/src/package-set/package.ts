@@ -1,8 +1,7 @@
 import semver from 'semver';
 import { z } from 'zod';
-import { Duration, fields, PositiveDuration } from '#model';
+import { Duration, fields, PositiveDuration, Text } from '#model';
 import { EnvVar, FileName } from '../env-var.js';
-import { Text } from '../text.js';
 import { covers } from './globs.js';
 import { Interrupt } from './interrupts.js';
 import { Resources } from './resources.js';
