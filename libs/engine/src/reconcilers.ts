@@ -117,6 +117,7 @@ export class Reconcilers {
     const { clock, health } = this.options;
     void this.ownership.renewLeases();
     if (health.problem) return;
+    void this.ownership.stayListed();
     void this.ownership.acquire();
     this.ownership.restoreLostJobs();
     if (clock.now() - this.sweptAt > LOST_AFTER) this.scheduleSweep();

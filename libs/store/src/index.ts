@@ -15,7 +15,7 @@ export {
 } from './lease.js';
 export type { RedisAddress } from './redis-server.js';
 export { RedisUnavailable, refusesWrites } from './redis-trouble.js';
-export { Replicas } from './replicas.js';
+export { type HeldClusters, Replicas } from './replicas.js';
 export { ReportStore } from './report-store.js';
 export { type ResultCommit, ResultStore } from './result-store.js';
 export { StagedRestore } from './staged-restore.js';

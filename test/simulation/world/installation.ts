@@ -122,7 +122,7 @@ export class Installation {
         if (!server) return Promise.reject(new Error('there is no such API server'));
         return Promise.resolve({ api: new MemoryClusterClient(server, process, network) });
       },
-      store: reconcilerStore(store, transit),
+      store: reconcilerStore(store, transit, () => process.transit(network.loadLatency())),
       queues: {
         open: (options) => new MemoryQueue(this.counted(options), process, network, jobFailed),
         remove: ignore,

@@ -4,6 +4,8 @@ export interface Network {
   latency(): number;
   /** How long a write takes to reach the store. */
   storeLatency(): number;
+  /** How long a new owner takes to read its cluster's records from the store. */
+  loadLatency(): number;
   /** How long a watch event, or news of the control state, takes to arrive. */
   lag(): number;
   /** Whether a write's reply is lost, although the write landed. */
@@ -15,6 +17,7 @@ export interface Network {
 export const reliable = (): Network => ({
   latency: () => 0,
   storeLatency: () => 0,
+  loadLatency: () => 0,
   lag: () => 0,
   losesReply: () => false,
   duplicatesJob: () => false,
@@ -27,6 +30,7 @@ export function flaky(seed: number): Network {
   return {
     latency: () => random() ** 6 * 1500,
     storeLatency: () => random() ** 12 * 500,
+    loadLatency: () => 0,
     lag: () => random() ** 6 * 10_000,
     losesReply: () => random() < 0.05,
     duplicatesJob: () => random() < 0.1,

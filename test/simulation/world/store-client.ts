@@ -11,6 +11,8 @@ import type { Store, StoredCluster } from './store.js';
 
 /** Waits until a write has reached the store. */
 type Transit = () => Promise<void>;
+/** Waits until a cluster's records have been read. */
+type Loading = () => Promise<void>;
 
 const done = () => Promise.resolve();
 
@@ -29,6 +31,7 @@ class MemoryLease implements ClusterLease {
     readonly cluster: string,
     private readonly store: Store,
     private readonly transit: Transit,
+    private readonly loading: Loading,
   ) {}
 
   private guarded(): StoredCluster {
@@ -43,9 +46,10 @@ class MemoryLease implements ClusterLease {
     return done();
   }
 
-  load(): Promise<ClusterRecords> {
+  async load(): Promise<ClusterRecords> {
+    await this.loading();
     const stored = this.store.of(this.cluster);
-    return Promise.resolve({ ...stored.copyOfMaps(), heartbeat: stored.heartbeat });
+    return { ...stored.copyOfMaps(), heartbeat: stored.heartbeat };
   }
 
   async record(changes: RecordChanges): Promise<void> {
@@ -82,11 +86,11 @@ class MemoryLease implements ClusterLease {
 }
 
 /** The store as the only replica sees it. */
-export function reconcilerStore(store: Store, transit: Transit): ReconcilerStore {
+export function reconcilerStore(store: Store, transit: Transit, loading: Loading): ReconcilerStore {
   return {
     acquireLease(cluster) {
       if (store.leases.has(cluster)) return Promise.resolve(undefined);
-      const lease = new MemoryLease(cluster, store, transit);
+      const lease = new MemoryLease(cluster, store, transit, loading);
       store.leases.set(cluster, lease);
       return Promise.resolve(lease);
     },
@@ -94,6 +98,7 @@ export function reconcilerStore(store: Store, transit: Transit): ReconcilerStore
       Promise.resolve(
         renewals.map(({ lease, heartbeat }) => {
           const held = store.leases.get(lease.cluster) === lease;
+          if (held) store.renewals.leases++;
           if (held && heartbeat) store.of(lease.cluster).heartbeat = heartbeat;
           return held;
         }),
@@ -107,7 +112,10 @@ export function reconcilerStore(store: Store, transit: Transit): ReconcilerStore
     replicas: {
       id: 'only',
       onDeparted: () => undefined,
-      share: (clusters) => Promise.resolve([{ id: 'only', clusters }]),
+      share(clusters) {
+        store.renewals.replicas++;
+        return Promise.resolve([{ id: 'only', clusters }]);
+      },
       announce: done,
       subscribe: done,
       leave: done,

@@ -46,6 +46,8 @@ export class Store {
   readonly leases = new Map<string, object>();
   /** How often a replica has read the clusters' summaries. */
   summaryReads = 0;
+  /** How often a lease has been renewed, and a replica has said that it is alive. */
+  readonly renewals = { leases: 0, replicas: 0 };
   private readonly clusters = new Map<string, StoredCluster>();
 
   putControl(state: ControlState): void {

@@ -2,7 +2,7 @@ import { Mutex } from 'async-mutex';
 import { shareOut, type Fleet } from '#core';
 import type { RequestRecord } from '#kube';
 import { type Cluster, DroverError, messageOf } from '#model';
-import { LeaseLost } from '#store';
+import { type HeldClusters, LeaseLost } from '#store';
 import type { ConnectCluster, OpenCluster } from '../cluster-client.js';
 import type { ClusterLease, ReconcilerStore } from '../reconciler-store.js';
 import { ClusterOwner, type OwnerContext } from './cluster-owner.js';
@@ -29,6 +29,8 @@ const setupOf = (fleet: Fleet, { name, uid, addedAt, qps, concurrency, runnerIma
 /** Takes, keeps and gives up the leases of clusters for this replica. */
 export class Ownership {
   private readonly held = new Map<string, Held>();
+  /** Leases whose owners have yet to start. Loading a hundred clusters at once can take longer than a lease lasts. */
+  private readonly starting = new Set<ClusterLease>();
   private readonly acquiring = new Mutex();
   private readonly longPasses = new Mutex();
   private again = false;
@@ -71,11 +73,13 @@ export class Ownership {
   /** Gives up every cluster whose lease could not be renewed. */
   async renewLeases(): Promise<void> {
     const all = [...this.held];
-    if (all.length === 0) return;
+    const renewals = [
+      ...all.map(([, { lease, owner }]) => ({ lease, heartbeat: owner.heartbeat() })),
+      ...[...this.starting].map((lease) => ({ lease })),
+    ];
+    if (renewals.length === 0) return;
     try {
-      const kept = await this.context.store.renewLeases(
-        all.map(([, { lease, owner }]) => ({ lease, heartbeat: owner.heartbeat() })),
-      );
+      const kept = await this.context.store.renewLeases(renewals);
       const lost = all.filter((_each, index) => !kept[index]);
       await Promise.all(lost.map(([name, held]) => this.end(name, held, new LeaseLost(name))));
     } catch (error) {
@@ -88,6 +92,12 @@ export class Ownership {
     await this.acquiring.waitForUnlock();
     await Promise.all([...this.held].map(([name, held]) => this.end(name, held)));
     await this.context.store.replicas.leave().catch(() => undefined);
+  }
+
+  /** Tells the others that this replica is alive, while `acquire` is waiting for owners to start or stop and cannot. */
+  async stayListed(): Promise<void> {
+    // If Redis is away, renewing the leases fails too, and that is logged.
+    if (this.acquiring.isLocked()) await this.publish().catch(() => undefined);
   }
 
   /** Takes or gives up leases until this replica has its share. */
@@ -104,11 +114,16 @@ export class Ownership {
     });
   }
 
+  /** Stores what this replica holds, and returns what each replica does. */
+  private publish(): Promise<HeldClusters[]> {
+    const sizes = [...this.held].map(([name, { owner }]) => [name, owner.nodeCount] as const);
+    return this.context.store.replicas.share(Object.fromEntries(sizes));
+  }
+
   /** The clusters that this replica should hold. */
   private async share(): Promise<Set<string>> {
     const { store, control } = this.context;
-    const sizes = [...this.held].map(([name, { owner }]) => [name, owner.nodeCount] as const);
-    const all = await store.replicas.share(Object.fromEntries(sizes));
+    const all = await this.publish();
     const taken = new Set(all.flatMap(({ clusters }) => Object.keys(clusters)));
     const free = control.fleet.clusters.filter(({ name }) => !taken.has(name));
     // During an upgrade, the old replicas keep what they have until they stop, and are given nothing.
@@ -125,7 +140,7 @@ export class Ownership {
     if (surplus.length > 0) {
       await Promise.all(surplus.map(([name, held]) => this.end(name, held)));
       // The others go by this replica's record, so that is brought up to date first.
-      await this.share();
+      await this.publish();
       return store.replicas.announce();
     }
 
@@ -139,7 +154,12 @@ export class Ownership {
           log.warn({ cluster: name }, `The cluster could not be taken up: ${messageOf(error)}`);
           await lease.release();
         };
-        beginning.push(this.begin(name, lease).catch(failed));
+        this.starting.add(lease);
+        beginning.push(
+          this.begin(name, lease)
+            .finally(() => this.starting.delete(lease))
+            .catch(failed),
+        );
       }
     } finally {
       await Promise.allSettled(beginning);
