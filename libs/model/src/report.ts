@@ -60,8 +60,8 @@ export interface Slot {
   /** The name of the pool. */
   lane: string;
   cordon: boolean;
-  /** The change runs task pods on the host. */
-  runsPods?: boolean;
+  /** The change is of a kind that works on the host. Whatever its next step is, an edit or a reboot can give it another. */
+  hostWork?: boolean;
   /** Its cordon does not count against `maxUnavailable`. */
   uncounted?: boolean;
   group?: string;
@@ -71,6 +71,8 @@ export interface Slot {
 export interface SlotRequest extends Slot {
   /** The node is in service, so cordoning it takes room under `maxUnavailable`. */
   needsRoom: boolean;
+  /** The next step runs a task pod. */
+  runsPods?: boolean;
   /** Lower goes first. */
   rank: number;
   /** The node's pods have yet to be looked at, so its rank is not known and it cannot be admitted. */

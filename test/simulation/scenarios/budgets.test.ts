@@ -1,4 +1,5 @@
 import { expect, test } from '@jest/globals';
+import { PASS } from '../world/webhook-client.js';
 import { cordoned, fleetOf, manifest, peak, phaseOf, rebooted, where } from './stage.js';
 
 const KERNEL = 'Reboot/kernel';
@@ -98,6 +99,26 @@ test('a control-plane node waits while another is unavailable', async () => {
   world.host('eu/c').comeUp();
   expect(await peak(world, cordoned)).toBe(1);
   expect(world.hosts(rebooted)).toHaveLength(4);
+});
+
+test('a control-plane node that only has a hook left to ask also waits while another has host work', async () => {
+  const world = fleetOf({
+    eu: { nodes: { a: { ...CONTROL_PLANE, pool: 'x' }, b: { ...CONTROL_PLANE, pool: 'y' } } },
+  });
+  world.drover.webhooks.hook = () => ({ verdict: 'fail', message: 'not yet' });
+  const hooks = { afterReturn: { target: 'ci' } };
+  world.apply(manifest(KERNEL, { nodes: where({ pool: 'x' }), rollout: { hooks } }));
+  await world.settle();
+  expect(world.standing('eu/a', KERNEL)?.reason).toBe('Vetoed');
+
+  world.host('eu/b').taskTime = 60_000;
+  world.apply(manifest('NodeTask/tune', { script: 'echo tune', nodes: where({ pool: 'y' }) }));
+  await world.run('10s');
+  world.drover.webhooks.hook = () => PASS;
+  world.steer('retry', KERNEL);
+  world.steer('resume', KERNEL);
+  expect(await peak(world, phaseOf)).toBe(1);
+  expect([world.status(KERNEL).phase, world.hosts(cordoned)]).toEqual(['Complete', []]);
 });
 
 test('a node that has not yet been Ready uses no room for its first 15 minutes', async () => {

@@ -3,7 +3,7 @@ import { paceOf, type Policy } from '../fleet/policy.js';
 import { plural } from '../words.js';
 import { type ClusterRollout, rolloutsOf, type DesiredState } from './desired-state.js';
 import { batchRoom } from './ramp.js';
-import { poolTag, type Queue, type NodeIndex } from './node-index.js';
+import { isForHostWork, poolTag, type Queue, type NodeIndex } from './node-index.js';
 
 /** One limit on admission: the nodes that use it, and how many may. */
 export interface Budget {
@@ -77,8 +77,7 @@ export function budgetsFor(
   nodeIndex: NodeIndex,
 ): Budget[] {
   // Even work that cordons nothing may restart the API server or etcd, and a new member counts toward their quorum.
-  const oneAtWork =
-    queue.controlPlane && (queue.runsPods ?? queue.cordon) ? [controlPlaneAtWork(nodeIndex)] : [];
+  const oneAtWork = queue.controlPlane && isForHostWork(queue) ? [controlPlaneAtWork(nodeIndex)] : [];
   if (queue.isNew) return oneAtWork;
   const lane = poolTag(queue);
   const budgets: Budget[] = [

@@ -31,6 +31,9 @@ const NONE: ReadonlySet<string> = new Set();
 export const poolTag = ({ lane, group }: Slot): string =>
   lane === WORK_POOL && group !== undefined ? `${lane} ${group}` : lane;
 
+/** A grant that the first release stored says only whether it cordons. */
+export const isForHostWork = ({ hostWork, cordon }: Slot): boolean => hostWork ?? cordon;
+
 function statusTags(
   status: ChangeStatus,
   { isNew, gone, holds, ready, awaitsReplacement }: NodeReport,
@@ -116,8 +119,7 @@ function tagsOf(report: NodeReport, grant: Grant | undefined): Tag[] {
   if (report.maintenance) tags.push(['node', 'inMaintenance']);
   if (isGated(report)) tags.push(['node', 'gated']);
   if (standings.some(({ phase }) => isActivePhase(phase))) tags.push(['node', 'active']);
-  if (controlPlane && holds.some(({ runsPods, cordon }) => runsPods ?? cordon))
-    tags.push(['node', 'controlPlaneAtWork']);
+  if (controlPlane && holds.some(isForHostWork)) tags.push(['node', 'controlPlaneAtWork']);
   if (!isNew) {
     const isCounted =
       !report.maintenance?.uncounted && !(grant?.uncounted && report.ready && !report.cordoned);

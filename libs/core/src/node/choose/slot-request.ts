@@ -63,6 +63,7 @@ export function slotRequestFor(head: QueueEntry, survey: Polled | undefined): Sl
     ...topologyOf(rollout.policy, next.node.labels),
     needsRoom: cordon && next.ready && !next.cordoned && !uncounted,
     uncounted: uncounted ? true : undefined,
+    hostWork: resource.kind.work !== undefined || undefined,
     runsPods: runsPod(step) || undefined,
     rank: rankOf(head, pods),
     unranked: (survey && !pods) || undefined,

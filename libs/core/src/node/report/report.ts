@@ -42,14 +42,14 @@ function slotOfActiveChange({ state: { active }, input, node }: NextState): Slot
   const { pool: lane, mayCordon: cordon } = terms.slot ?? { pool: WORK_POOL, mayCordon: false };
   const resource = input.desired.resources.get(key);
   // What a lost store began may be anything.
-  const runsPods = !resource || resource.kind.work !== undefined || undefined;
+  const hostWork = !resource || resource.kind.work !== undefined || undefined;
   return [
     {
       key,
       commit,
       lane,
       cordon,
-      runsPods,
+      hostWork,
       ...(resource && topologyOf(resource.current.policy, node.labels)),
     },
   ];
