@@ -3,7 +3,8 @@ import { Autoscaler } from '../world/autoscaler.js';
 import type { Host } from '../world/host.js';
 import { PASS } from '../world/webhook-client.js';
 import type { ClusterOptions, World } from '../world/world.js';
-import { closedWindow, cordoned, fleetOf, manifest, phaseOf, rebooted } from './stage.js';
+import { A, booted, pool, staged } from './image-stage.js';
+import { closedWindow, cordoned, fleetOf, manifest, phaseOf, rebooted, where } from './stage.js';
 import { ScopedView } from '../../../libs/core/src/index.js';
 
 const KEY = 'Remediation/kernel';
@@ -33,6 +34,7 @@ const sicken = (world: World, ...paths: string[]) =>
   paths.forEach((path) => world.host(path).report('KernelDeadlock', 'True'));
 const cure = (host: Host) => host.report('KernelDeadlock', 'False');
 const touched = (world: World) => world.hosts((host) => host.changes.length > 0 || cordoned(host));
+const hasDisplaced = (world: World) => world.transcript().some((line) => line.endsWith('Displaced'));
 
 async function cureAfter(world: World, host: Host, changes: number) {
   await world.runUntil(() => host.changes.length === changes);
@@ -261,6 +263,36 @@ test('it leaves alone a node that is in maintenance, joining, or on its way out'
     'NodeJoining',
   ]);
   expect([world.api('eu').launches, world.alerts()]).toEqual([[], ['LongMaintenance eu/n1']]);
+});
+
+test('it does not displace a change that it would then have to wait for, because that is half done', async () => {
+  const world = await guarded({ maxUnhealthy: 1 }, { eu: { nodes: { n1: { os: 'a' }, other: {} } } });
+  const host = world.host('eu/n1');
+  // With no room under maxUnavailable, the image is staged but not booted.
+  world.host('eu/other').cordon();
+  world.apply(pool(A, { nodes: where({ os: 'a' }) }));
+  await world.run('1h');
+  sicken(world, 'eu/n1');
+  await world.run('1h');
+  expect([staged(host), world.standing('eu/n1', KEY)?.reason]).toEqual([A, 'BehindExcused']);
+
+  world.host('eu/other').uncordon();
+  await world.runUntil(() => booted(host) === A || hasDisplaced(world));
+  expect(hasDisplaced(world)).toBe(false);
+});
+
+test('nor one that corrects a commit which has degraded the node', async () => {
+  const world = await guarded({ maxUnhealthy: 1 }, { eu: { nodes: 1 } });
+  const host = world.host('eu/n1');
+  world.apply(manifest('NodeTask/tune', { script: 'false' }));
+  await world.settle();
+  sicken(world, 'eu/n1');
+  await world.settle();
+  expect(world.standing('eu/n1', KEY)?.reason).toBe('BehindDegraded');
+
+  world.apply(manifest('NodeTask/tune', { script: 'touch /etc/tuned', disruption: 'drain' }));
+  await world.runUntil(() => host.files.has('/etc/tuned') || hasDisplaced(world));
+  expect(hasDisplaced(world)).toBe(false);
 });
 
 test('maintenance takes a node from a repair between two steps', async () => {

@@ -28,8 +28,12 @@ function isDown({ ready, isJoining, neverReady, node, state }: NextState): boole
 /** A repair must not hide what another change has done, or take a node that is still joining for a sick one. */
 function whyNotRepaired({ next, key }: ResourceState): EntryStatus | undefined {
   if (next.isNew) return excused('NodeJoining', 'It has yet to come into service.');
-  for (const [other, { phase, touched }] of Object.entries(next.state.records)) {
-    if (other === key || other === next.state.active?.key) continue;
+  const { active, records } = next.state;
+  // The repair waits its turn behind a change that is seen through. One that it could displace is judged by its record,
+  // as it would be once displaced, or the two would take the node from each other without end.
+  const seenThrough = active?.progress.touched ? active.key : undefined;
+  for (const [other, { phase, touched }] of Object.entries(records)) {
+    if (other === key || other === seenThrough) continue;
     if (phase === 'Degraded')
       return excused('BehindDegraded', `${other} has degraded it. Retry or skip it there first.`);
     if (phase === 'Pending' && touched)
