@@ -94,19 +94,30 @@ export class Reflector<Item extends Versioned> {
   /** Makes sure that the cache has everything up to `age` milliseconds ago, by listing again if nothing else shows it. */
   async confirm(age: number): Promise<void> {
     const needed = this.clock.now() - age;
-    const next = () => new Promise<void>((resolve) => this.waiters.push(resolve));
     if (this.proven < needed && this.echo && this.echo.sentAt >= needed)
-      await Promise.race([next(), sleep(this.clock, age / 4)]);
-    while (this.proven < needed && !this.trouble && !this.stopping.signal.aborted) {
-      this.relist();
-      await next();
-    }
+      await Promise.race([this.nextNews(), sleep(this.clock, age / 4)]);
+    while (this.proven < needed && this.isHealthy) await this.relistAndWait();
+  }
+
+  /** Resolves once a list has come or has failed. That may be one that was on its way already. */
+  async relistAndWait(): Promise<void> {
+    this.relist();
+    if (this.isHealthy) await this.nextNews();
   }
 
   relist(): void {
     if (this.version === undefined) return;
     this.version = undefined;
     this.attempt.abort();
+  }
+
+  private get isHealthy(): boolean {
+    return !this.trouble && !this.stopping.signal.aborted;
+  }
+
+  /** Resolves when the cache is next shown to be current, or `problem` changes, or the reflector stops. */
+  private nextNews(): Promise<void> {
+    return new Promise((resolve) => this.waiters.push(resolve));
   }
 
   private wakeWaiters(): void {

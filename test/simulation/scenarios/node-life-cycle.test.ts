@@ -1,4 +1,5 @@
-import { expect, test } from '@jest/globals';
+import { expect, jest, test } from '@jest/globals';
+import { MemoryClusterClient } from '../world/cluster-client.js';
 import { cordoned, fleetOf, manifest, phaseOf, rebooted } from './stage.js';
 
 const KERNEL = 'Reboot/kernel';
@@ -180,6 +181,29 @@ test('a node deleted while it drains is excused, and frees its place', async () 
     nodes: { done: 1 },
     problems: [{ node: 'n1', reason: 'NodeDeleted' }],
   });
+});
+
+test('a node that is found to be gone is not asked for again while the nodes are being listed', async () => {
+  const { world, host, standing } = oneNode({ onlyIfExists: '/absent' });
+  world.network.latency = () => 100;
+  await world.runUntil(() => standing()?.phase === 'Done');
+  // The next owner finds an ended pod, and reads its node before it deletes it.
+  world.drover.stop();
+  expect(world.api('eu').pods.size).toBe(1);
+  const reads = jest.spyOn(MemoryClusterClient.prototype, 'node');
+  world.drover.start();
+  await world.runUntil(() => reads.mock.calls.length > 0);
+  world.network.lag = () => 60_000;
+  host.delete();
+  // The answer to that read is on time, and the list that follows it is slow.
+  const latencies = [100, 30_000];
+  world.network.latency = () => latencies.shift() ?? 100;
+
+  await world.run('29s');
+  expect([standing()?.phase, reads.mock.calls.length]).toEqual(['Done', 1]);
+  await world.settle();
+  expect(standing()).toBeUndefined();
+  reads.mockRestore();
 });
 
 test.each([true, false])(

@@ -138,7 +138,8 @@ export class ClusterView {
     if (pod) this.pods.offer(pod);
     const node = await this.api.node(name);
     if (node) this.nodes.offer(node);
-    else if (this.nodes.items.has(name)) this.nodes.relist();
+    // For as long as the cache has a node that is gone, every new job would find the same work and ask again.
+    else if (this.nodes.items.has(name)) await this.nodes.relistAndWait();
     return node !== undefined;
   }
 

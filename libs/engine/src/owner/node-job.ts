@@ -156,10 +156,10 @@ export class NodeJobs {
       return true;
     } catch (error) {
       if (!hasStatus(error, 404, 409) && !isRefusal(error)) throw error;
-      if (!(await view.reread(node.name))) throw error;
+      const exists = await view.reread(node.name);
       if (view.nodes.items.get(node.name) !== node) return false;
       // The node has not changed, so no test failed: the write itself is refused, and would be again.
-      if (!isRefusal(error)) throw error;
+      if (!exists || !isRefusal(error)) throw error;
       refusals.set(node.name, noteRefusal(input, error.message));
       return false;
     }
