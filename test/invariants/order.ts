@@ -16,6 +16,8 @@ function owes({ node, state }: Version, { key, at, nodes, skipped }: Wanted): bo
   if (heldBy(state).length > 0 || isHeldWhileDown || state.replaced) return false;
   if (skipped === 'all' || skipped.includes(node.name)) return false;
   if (Object.keys(node.labels).some((label) => IGNORED.test(label))) return false;
+  // A later commit has undone the resource there, which takes the record away.
+  if ((state.undone?.[key] ?? 0) > at) return false;
   const record = records?.[key];
   // A node that has left the selector keeps such a record for the facts about its host.
   if (record?.phase === 'Pending' && !record.touched && !selects(nodes, node)) return false;

@@ -215,6 +215,14 @@ test('a commit has the place in line of an earlier one of its resource only if t
   ]);
 });
 
+test('a node does not owe a commit that a later one has undone there', () => {
+  const undoneAt = (at: number) =>
+    sound.flatMap(behindPackages).flatMap(inNodes((_, state) => (state.undone = { 'PackageSet/base': at })));
+  const rules = (at: number) => violationsIn(undoneAt(at)).map(({ rule }) => rule);
+  expect(rules(1)).toContain('changesKeepTheirOrder');
+  expect(rules(3)).not.toContain('changesKeepTheirOrder');
+});
+
 test('scriptsAreNotRepeated finds a history forged to run one content twice', async () => {
   const world = new World({ eu: { nodes: 1 } });
   for (const script of ['echo a', 'echo b']) {

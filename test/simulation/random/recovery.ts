@@ -62,6 +62,7 @@ export class Recovery {
     Object.assign(world.network, reliable());
     Object.assign(world.drover.webhooks, agreeable(), { act: this.autoscaler.act.bind(this.autoscaler) });
     this.autoscaler.regainCapacity();
+    world.filesOfNewHosts.set(HEALED, '');
     for (const host of this.hosts) {
       Object.assign(host, { fault: undefined, bootTime: 30_000 });
       host.files.set(HEALED, '');
@@ -265,7 +266,7 @@ export class Recovery {
     for (const { tested, name } of keys.map(underTest))
       this.expectNoHost(
         `The last commit of ${name} is missing`,
-        (host) => !tested.has(host, name, before.get(host) ?? 0),
+        (host) => !tested.has(host, name, before.get(host)),
       );
 
     for (const key of keys) world.delete(key);

@@ -177,8 +177,8 @@ export interface KindUnderTest {
   spec: fc.Arbitrary<object>;
   /** The kind's own fields for a last commit, which goes to every node once faults have stopped. */
   last(name: string): object;
-  /** Whether a host has what that commit asks. `before` is how many changes it had had until then. */
-  has(host: Host, name: string, before: number): boolean;
+  /** Whether a host has what that commit asks. `before` is how many changes it had when the faults stopped, if it was there. */
+  has(host: Host, name: string, before: number | undefined): boolean;
 }
 
 export const kindsUnderTest: Record<string, KindUnderTest> = {
@@ -191,7 +191,8 @@ export const kindsUnderTest: Record<string, KindUnderTest> = {
       onlyIfExists: rarely(fc.constant(REBOOT_REQUIRED)),
     }),
     last: () => ({ reason: 'last' }),
-    has: (host, _name, before) => host.changes.slice(before).includes('reboot'),
+    // A machine that joined after the reboot was asked for needs none.
+    has: (host, _name, before) => before === undefined || host.changes.slice(before).includes('reboot'),
   },
   NodeTask: {
     names: ['patch', 'tune'],

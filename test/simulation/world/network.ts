@@ -28,9 +28,9 @@ export function flaky(seed: number): Network {
   let state = seed;
   const random = () => (state = (state * 48_271) % 0x7fffffff) / 0x7fffffff;
   return {
+    ...reliable(),
     latency: () => random() ** 6 * 1500,
     storeLatency: () => random() ** 12 * 500,
-    loadLatency: () => 0,
     lag: () => random() ** 6 * 10_000,
     losesReply: () => random() < 0.05,
     duplicatesJob: () => random() < 0.1,

@@ -9,10 +9,8 @@ import {
 import type { ClusterLease, ReconcilerStore } from '../../../libs/engine/src/reconciler-store.js';
 import type { Store, StoredCluster } from './store.js';
 
-/** Waits until a write has reached the store. */
+/** Waits for as long as a request to the store takes. */
 type Transit = () => Promise<void>;
-/** Waits until a cluster's records have been read. */
-type Loading = () => Promise<void>;
 
 const done = () => Promise.resolve();
 
@@ -31,7 +29,7 @@ class MemoryLease implements ClusterLease {
     readonly cluster: string,
     private readonly store: Store,
     private readonly transit: Transit,
-    private readonly loading: Loading,
+    private readonly loading: Transit,
   ) {}
 
   private guarded(): StoredCluster {
@@ -86,7 +84,7 @@ class MemoryLease implements ClusterLease {
 }
 
 /** The store as the only replica sees it. */
-export function reconcilerStore(store: Store, transit: Transit, loading: Loading): ReconcilerStore {
+export function reconcilerStore(store: Store, transit: Transit, loading: Transit): ReconcilerStore {
   return {
     acquireLease(cluster) {
       if (store.leases.has(cluster)) return Promise.resolve(undefined);

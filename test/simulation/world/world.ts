@@ -78,6 +78,8 @@ export class World {
   readonly network = reliable();
   readonly servers = new Map<string, ApiServer<Host>>();
   readonly drover: Installation;
+  /** What every machine that joins from now on has on its disk, by path. */
+  readonly filesOfNewHosts = new Map<string, string>();
   private runs = 0;
 
   constructor(clusters: Record<string, ClusterOptions> = {}, known: Kinds = kinds) {
@@ -123,7 +125,9 @@ export class World {
   join(path: string, options?: HostOptions): Host {
     const [cluster = '', name = ''] = path.split('/');
     this.api(cluster).hosts.get(name)?.delete();
-    return new Host(name, this.api(cluster), this.clock, options);
+    const host = new Host(name, this.api(cluster), this.clock, options);
+    for (const [file, text] of this.filesOfNewHosts) host.files.set(file, text);
+    return host;
   }
 
   host(path: string): Host {
