@@ -71,7 +71,7 @@ export interface Slot {
 export interface SlotRequest extends Slot {
   /** The node is in service, so cordoning it takes room under `maxUnavailable`. */
   needsRoom: boolean;
-  /** The next step runs a task pod. */
+  /** A step that is still ahead runs a task pod, so the API server must be known to admit it. */
   runsPods?: boolean;
   /** Lower goes first. */
   rank: number;

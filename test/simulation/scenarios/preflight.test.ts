@@ -1,11 +1,13 @@
 import { describe, expect, test } from '@jest/globals';
 import { kinds } from '#kinds';
 import type { Node } from '#model';
+import { PASS } from '../world/webhook-client.js';
 import { World } from '../world/world.js';
 import { KEY as BASE, packageSet, REBOOT, tasks } from './package-stage.js';
 import { cordoned, fleetOf, manifest, phaseOf, rebooted } from './stage.js';
 
 const KERNEL = 'Reboot/kernel';
+const REPAIR = 'Remediation/kernel';
 
 function twoNodes() {
   const world = fleetOf({ eu: { nodes: 2, maxUnavailable: 1 } });
@@ -90,6 +92,28 @@ describe('an API server that refuses task pods', () => {
     delete world.api('eu').refusesPods;
     await world.settle();
     expect(world.status(KERNEL).phase).toBe('Complete');
+  });
+
+  test.each([
+    ['by itself', {}],
+    ['with a hook that has yet to answer', { hooks: { beforeDrain: { target: 'ci' } } }],
+  ])('holds back a repair that begins with a cordon, %s', async (_how, rollout) => {
+    const { world, host, everCordoned } = twoNodes();
+    const conditions = [{ type: 'KernelDeadlock', status: 'True', for: '5m' }];
+    world.network.latency = () => 100;
+    world.drover.webhooks.hook = () => ({ verdict: 'unknown', message: 'not yet' });
+    world.apply(manifest(REPAIR, { conditions, maxUnhealthy: 1, steps: [{ reboot: true }], rollout }));
+    await world.settle();
+    world.api('eu').refusesPods = 'violates PodSecurity';
+    host.report('KernelDeadlock', 'True');
+    await world.run('6m');
+    expect([everCordoned(), world.writes]).toEqual([false, 0]);
+    expect(world.explain('eu/n1')).toContain('violates PodSecurity');
+
+    delete world.api('eu').refusesPods;
+    world.drover.webhooks.hook = () => PASS;
+    await world.run('1m');
+    expect(host.reboots).toBe(1);
   });
 
   test('from the middle of a drain has the node released', async () => {

@@ -2,6 +2,7 @@ import type { SlotRequest } from '#model';
 import { digest } from '../../digest.js';
 import { topologyOf } from '../../fleet/policy.js';
 import { needsCordon, poolOf, runsPod } from '../../kind/steps.js';
+import { tasksAhead } from '../../preflight/tasks-ahead.js';
 import { poll, type Polled } from '../drain/poll.js';
 import type { DrainProgress } from '../drain/rounds.js';
 import { isLeavingMaintenance } from '../resource/hold.js';
@@ -46,6 +47,13 @@ function hasJustJoined({ resource, rollout, revision }: QueueEntry): boolean {
   );
 }
 
+/** A repair begins with a cordon, and must not be admitted to that if the pods that follow it are refused. */
+function hasPodsAhead({ resource, revision, step }: QueueEntry): boolean {
+  const { input, node, now } = resource.next;
+  if (!step) return false;
+  return runsPod(step) || tasksAhead(input.desired, revision.commit, node, now).length > 0;
+}
+
 /** The slot that the head of the queue needs. */
 export function slotRequestFor(head: QueueEntry, survey: Polled | undefined): SlotRequest {
   const { resource, rollout, step } = head;
@@ -64,7 +72,7 @@ export function slotRequestFor(head: QueueEntry, survey: Polled | undefined): Sl
     needsRoom: cordon && next.ready && !next.cordoned && !uncounted,
     uncounted: uncounted ? true : undefined,
     hostWork: resource.kind.work !== undefined || undefined,
-    runsPods: runsPod(step) || undefined,
+    runsPods: hasPodsAhead(head) || undefined,
     rank: rankOf(head, pods),
     unranked: (survey && !pods) || undefined,
     joined: hasNoPods || undefined,
