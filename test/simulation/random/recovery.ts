@@ -30,6 +30,8 @@ function underTest(key: string) {
 export class Recovery {
   /** How many changes each host had had when the faults stopped. */
   private readonly before: Map<Host, number>;
+  /** By resource: when its last commit was first applied. Applying the same again asks for nothing new. */
+  private readonly askedAt = new Map<string, number>();
 
   constructor(
     private readonly world: World,
@@ -162,6 +164,7 @@ export class Recovery {
 
   private applyLast(key: string, spec = {}): void {
     const { tested, name } = underTest(key);
+    if (!this.askedAt.has(key)) this.askedAt.set(key, this.world.clock.now());
     this.world.apply(manifest(key, { ...tested.last(name), rollout: LAST_ROLLOUT, ...spec }), {
       force: true,
     });
@@ -263,11 +266,13 @@ export class Recovery {
     await this.reachEveryRecord();
     for (const key of keys) this.applyLast(key);
     await this.finishRollouts(['Complete', 'Partial']);
-    for (const { tested, name } of keys.map(underTest))
+    for (const [key, askedAt] of this.askedAt) {
+      const { tested, name } = underTest(key);
       this.expectNoHost(
         `The last commit of ${name} is missing`,
-        (host) => !tested.has(host, name, before.get(host)),
+        (host) => !tested.has(host, name, { before: before.get(host) ?? 0, askedAt }),
       );
+    }
 
     for (const key of keys) world.delete(key);
     await this.finishRollouts(['Complete']);

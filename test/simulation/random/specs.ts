@@ -177,8 +177,11 @@ export interface KindUnderTest {
   spec: fc.Arbitrary<object>;
   /** The kind's own fields for a last commit, which goes to every node once faults have stopped. */
   last(name: string): object;
-  /** Whether a host has what that commit asks. `before` is how many changes it had when the faults stopped, if it was there. */
-  has(host: Host, name: string, before: number | undefined): boolean;
+  /**
+   * Whether a host has what that commit asks. `before` is how many changes it had had when the faults stopped, and
+   * `askedAt` is when the commit's fields were first applied.
+   */
+  has(host: Host, name: string, since: { before: number; askedAt: number }): boolean;
 }
 
 export const kindsUnderTest: Record<string, KindUnderTest> = {
@@ -192,7 +195,8 @@ export const kindsUnderTest: Record<string, KindUnderTest> = {
     }),
     last: () => ({ reason: 'last' }),
     // A machine that joined after the reboot was asked for needs none.
-    has: (host, _name, before) => before === undefined || host.changes.slice(before).includes('reboot'),
+    has: (host, _name, { before, askedAt }) =>
+      host.node.createdAt > askedAt || host.changes.slice(before).includes('reboot'),
   },
   NodeTask: {
     names: ['patch', 'tune'],
