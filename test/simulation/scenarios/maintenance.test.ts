@@ -1,5 +1,5 @@
-import { expect, test } from '@jest/globals';
-import { closedWindow, cordoned, fleetOf, manifest, phaseOf, rebooted } from './stage.js';
+import { describe, expect, test } from '@jest/globals';
+import { closedWindow, cordoned, fleetOf, manifest, peak, phaseOf, rebooted } from './stage.js';
 
 const KERNEL = 'Reboot/kernel';
 const kernel = (rollout = {}) => manifest(KERNEL, { reason: 'new', rollout: { settle: '0s', ...rollout } });
@@ -64,6 +64,36 @@ test('it waits for room, unless it is uncounted, and then it uses none', async (
   world.undrain('eu/n1');
   await world.settle();
   expect(world.hosts(cordoned)).toEqual(['eu/n2', 'eu/n3']);
+});
+
+describe('a node whose maintenance stops being uncounted uses room before another can take it', () => {
+  const KEY = 'NodeMaintenance/rack';
+  const named = (...values: string[]) => ({ matchFields: [{ key: 'name', operator: 'In', values }] });
+
+  async function withUncountedNode() {
+    const world = fleetOf({ eu: { nodes: 2, maxUnavailable: 1 } });
+    world.network.latency = () => 100;
+    world.apply(manifest(KEY, { reason: 'HW-7', nodes: named('n1'), countsAsUnavailable: false }));
+    await world.settle();
+    return world;
+  }
+
+  test('when an edit makes it count', async () => {
+    const world = await withUncountedNode();
+    world.apply(manifest(KEY, { reason: 'HW-7', nodes: named('n1', 'n2') }));
+    await world.settle();
+    expect(world.hosts(cordoned)).toEqual(['eu/n1']);
+    expect(world.status(KEY).reason).toContain('used by n1.');
+  });
+
+  test('when it ends, and the node stays cordoned to catch up', async () => {
+    const world = await withUncountedNode();
+    world.apply(manifest(KERNEL, { nodes: named('n1') }));
+    await world.settle();
+    world.apply(manifest(KEY, { reason: 'HW-7', nodes: named('n2') }));
+    expect(await peak(world, cordoned)).toBe(1);
+    expect([world.hosts(rebooted), world.hosts(cordoned)]).toEqual([['eu/n1'], ['eu/n2']]);
+  });
 });
 
 test('only nodes that are selected by name may be uncounted', () => {

@@ -1,6 +1,7 @@
 import type { Hold } from '../../kind/does-work.js';
 import type { NextState } from '../next-state.js';
 import { resourceOf, type ResourceState } from './resource-state.js';
+import { targetOf } from './target.js';
 
 /* A kind with `work.hold` keeps a node out of service until it lets go. Users know that as maintenance. */
 
@@ -10,6 +11,19 @@ export const isHolding = ({ kind, ownsCordon, started }: ResourceState): boolean
 
 const isLeftBy = ({ kind, ownsCordon, started }: ResourceState): boolean =>
   kind.work?.hold !== undefined && ownsCordon && !started;
+
+/**
+ * A commit that ends a hold, or makes it count, asks for no room first. So the node counts from the moment that such a
+ * commit is due, and not from its write, or another node could be given the same room in between.
+ */
+function staysUncounted(resource: ResourceState): boolean {
+  const target = targetOf(resource);
+  if (!target || target.blocker) return true;
+  const { revision } = target;
+  return (
+    resource.demand(revision) === 'wanted' && resource.kind.work?.hold?.(revision.spec).uncounted === true
+  );
+}
 
 function holdBy(next: NextState, key: string): Hold | undefined {
   const resource = resourceOf(next, key);
@@ -23,7 +37,12 @@ function holdBy(next: NextState, key: string): Hold | undefined {
     return { message: `Its maintenance under ${key} ends when it is Ready.`, uncounted: false };
   const { spec } = resource.startedCommit ?? resource.desired.current.revision;
   const hold = isHolding(resource) ? resource.kind.work?.hold?.(spec) : undefined;
-  return hold && { ...hold, message: `It is in maintenance under ${key}: ${hold.message}` };
+  return (
+    hold && {
+      message: `It is in maintenance under ${key}: ${hold.message}`,
+      uncounted: hold.uncounted && staysUncounted(resource),
+    }
+  );
 }
 
 /** Why the node is kept out of service, if it is. */
