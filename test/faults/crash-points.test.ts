@@ -109,6 +109,20 @@ async function undisturbedRun(kind: Kind) {
   return { apply: await run('apply'), delete: await run('delete') };
 }
 
+/**
+ * The dead server's summary passes the proxy, and may call the rollout Complete though a node's last writes were dropped.
+ * So neither that nor a lack of writes means anything until the new server has reported on the cluster.
+ */
+async function startAndTakeOver(): Promise<void> {
+  await drover.start();
+  const startedAt = Date.now();
+  await eventually(
+    async () => expect((await drover.clusters())[0]?.lastSeen).toBeGreaterThan(startedAt),
+    LIMIT,
+  );
+  writes.lastAt = Date.now();
+}
+
 /** Takes each node to its crash point, kills the server, and lets a new one finish. Returns the nodes that got there. */
 async function crash(kind: Kind, stage: Stage, points: Map<string, CrashPoint>): Promise<Set<string>> {
   const { cutOff } = (writes = new NodeWrites(points));
@@ -118,7 +132,7 @@ async function crash(kind: Kind, stage: Stage, points: Map<string, CrashPoint>):
   // The dead process's lease is ended by hand, to save waiting it out.
   await stack.withRedis((client) => client.del('{drover}:cluster:eu:lease'));
   writes = new NodeWrites();
-  await drover.start();
+  await startAndTakeOver();
   await untilAtRest(kind);
   return cutOff;
 }
