@@ -12,6 +12,9 @@ export interface CrashPoint {
 /** A sort of write, and what tells it from others of that sort but not from its own repeats. */
 type Write = [sort: string, identity: unknown];
 
+/** A patch names the state that it tests for and the one that it writes. A node's first has none to test for. */
+const sequenceNumbersIn = (patch: string): string | undefined => patch.match(/\\"seq\\":\d+/g)?.join();
+
 function nodeOf([verb, key, ...rest]: Command): string | undefined {
   const [, table, , last] = String(key).split(':');
   if (table === 'journal') return last ?? (JSON.parse(String(rest.at(-1))) as JournalEntry).node;
@@ -45,7 +48,7 @@ export class NodeWrites {
     if (query.has('dryRun') || body.includes('"dryRun"')) return true;
     if (method === 'PUT' && path.endsWith(CLAIM_NAME)) return this.admitsClaim(body);
     const [, , , , node = '', , pod = '', action] = path.split('/');
-    if (isNodeWrite(request)) return this.admits(node, [['node patch', /\\"seq\\":\d+/.exec(body)?.[0]]]);
+    if (isNodeWrite(request)) return this.admits(node, [['node patch', sequenceNumbersIn(body)]]);
     if (method === 'DELETE' && path.startsWith('/api/v1/nodes/'))
       return this.admits(node, [['node deletion', node]]);
     if (action === 'eviction') return this.admits(pod.replace(/^app-on-/, ''), [['eviction', pod]]);
