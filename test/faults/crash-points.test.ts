@@ -1,6 +1,7 @@
 import { afterEach, beforeEach, expect, test } from '@jest/globals';
 import pMap from 'p-map';
 import type { NodeResult } from '#model';
+import type { SimulatedHost } from '#sandbox';
 import { anyRequest, type Drover, eventually, expectSafeHistory, useStack } from '../support/index.js';
 import { changeOf, keyOf, type Kind, KINDS, outcomeOf, SICK } from './support/changes.js';
 import { type CrashPoint, NodeWrites } from './support/node-writes.js';
@@ -16,7 +17,6 @@ let redis: RedisProxy;
 let drover: Drover;
 let writes = new NodeWrites();
 let batch = 0;
-let curing: NodeJS.Timeout | undefined;
 
 beforeEach(async () => {
   redis = await RedisProxy.start(stack.redis.url);
@@ -26,22 +26,16 @@ beforeEach(async () => {
   drover = await stack.serve({ DROVER_REDIS_URL: redis.url, DROVER_LEASE: '10s' });
   await drover.addCluster(proxy, { maxUnavailable: '100%' });
 });
-afterEach(() => {
-  clearInterval(curing);
-  redis.stop();
-});
+afterEach(() => redis.stop());
 
-/** A reboot cures a sick host. */
-function cureRebooted(): NodeJS.Timeout {
-  const cured = new Set<string>();
-  return setInterval(() => {
-    for (const host of stack.clusters.eu.nodes.hosts.filter(
-      ({ name, reboots }) => reboots > 0 && !cured.has(name),
-    )) {
-      cured.add(host.name);
-      void host.setCondition(SICK, 'False');
-    }
-  }, 200);
+/** The condition clears before the host is back. If it cleared later, Drover would sometimes write once more, to wait. */
+async function sickUntilRebooted(host: SimulatedHost): Promise<void> {
+  const powerOn = host.powerOn.bind(host);
+  host.powerOn = async (soft) => {
+    await host.setCondition(SICK, 'False');
+    await powerOn(soft);
+  };
+  await host.setCondition(SICK, 'True');
 }
 
 const STAGES = {
@@ -57,8 +51,7 @@ async function newNodes(kind: Kind, count: number): Promise<string[]> {
   await pMap(eu.nodes.hosts, ({ name }) => eu.nodes.remove(name), { concurrency: 16 });
   const hosts = await eu.nodes.addMany(count, { prefix: `batch${++batch}`, labels: { tier: 'old' } });
   const names = hosts.map(({ name }) => name);
-  if (kind === 'Remediation')
-    await pMap(hosts, (host) => host.setCondition(SICK, 'True'), { concurrency: 16 });
+  if (kind === 'Remediation') await pMap(hosts, sickUntilRebooted, { concurrency: 16 });
   await pMap(names, (name) => eu.addWorkload(`app-on-${name}`, name), { concurrency: 16 });
   await eventually(async () =>
     expect((await drover.nodes()).map(({ name }) => name)).toEqual(expect.arrayContaining(names)),
@@ -140,7 +133,6 @@ async function crash(kind: Kind, stage: Stage, points: Map<string, CrashPoint>):
 test.each<Kind>([...KINDS, 'NodeMaintenance', 'Remediation'])(
   '%s ends as if undisturbed, after a death before or after any write for a node',
   async (kind) => {
-    if (kind === 'Remediation') curing = cureRebooted();
     const undisturbed = await undisturbedRun(kind);
     const untried = { apply: new Set(undisturbed.apply.points), delete: new Set(undisturbed.delete.points) };
     expect([...untried.apply].map(({ write }) => write)).toEqual(
